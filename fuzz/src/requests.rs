@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use fairlead_aggregate::{Purpose, Sealer};
+use fairlead_base::{Purpose, Sealer};
 use fairlead_host::route::{Route, ServerRoute};
 use futures_util::FutureExt;
 

@@ -3,10 +3,8 @@
 //! `endpoint` answers clients, `catalog` knows what each provider offers, and `upstream` talks to one.
 
 mod catalog;
-mod chores;
 mod endpoint;
 mod provider;
-mod seal;
 mod snapshot;
 mod trouble;
 mod upstream;
@@ -16,6 +14,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use fairlead_auth::{Caller, Directory, Reach};
+use fairlead_base::{BackgroundTasks, Purpose, Sealer};
 use fairlead_config::{Config, Lock, Secrets};
 use fairlead_credentials::Credentials;
 use fairlead_harpoon::{Harpoon, PROVIDER as HARPOON};
@@ -23,10 +22,8 @@ use fairlead_mcp::SEPARATOR;
 use fairlead_outbound::Outbound;
 
 use crate::catalog::Catalog;
-pub use crate::chores::Chores;
 pub use crate::endpoint::View;
 use crate::provider::Provider;
-pub use crate::seal::{KeySource, Purpose, Sealer};
 pub use crate::snapshot::{FederatedProvider, FederatedTool};
 pub use crate::trouble::Trouble;
 use crate::upstream::{Allowance, Pool, Upstream};
@@ -39,7 +36,7 @@ pub struct Parts<'a> {
     pub credentials: &'a Credentials,
     pub harpoon: Arc<Harpoon>,
     pub sealer: Sealer,
-    pub chores: Chores,
+    pub tasks: BackgroundTasks,
     pub external_url: Option<String>,
 }
 
@@ -53,7 +50,7 @@ pub struct Aggregate {
     harpoon: Arc<Harpoon>,
     harpoon_index: OnceLock<fairlead_search::Index>,
     sealer: Sealer,
-    chores: Chores,
+    tasks: BackgroundTasks,
     external_url: Option<String>,
 }
 
@@ -79,7 +76,7 @@ impl Aggregate {
             harpoon: parts.harpoon,
             harpoon_index: OnceLock::new(),
             sealer: parts.sealer,
-            chores: parts.chores,
+            tasks: parts.tasks,
             external_url: parts.external_url,
         }
     }

@@ -3,10 +3,10 @@
 use std::fmt::{self, Debug};
 use std::sync::Arc;
 
+use fairlead_base::digest;
 use fairlead_config::access::ToolMode;
 use http::HeaderValue;
 
-use crate::digest::digest;
 use crate::policy::{Policy, Reach};
 use crate::tenancy::{Address, Seat};
 use crate::verify::{Principal, bearer_token};

@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use fairlead_base::clock;
 use fairlead_config::access::Auth;
 use fairlead_config::{Config, Secrets};
 use fairlead_outbound::Outbound;
@@ -13,7 +14,7 @@ use quick_cache::sync::Cache;
 use tokio::time::Instant;
 
 use crate::caller::{Caller, Grant};
-use crate::digest::Fingerprint;
+use crate::fingerprint::Fingerprint;
 use crate::limiter::{Limiter, Toll};
 use crate::refusal::Refusal;
 use crate::sign_in::SignIn;
@@ -100,7 +101,7 @@ impl Gate {
         };
         let (kind, text) = proof.kind_and_text();
         let key = Fingerprint::of([kind, text, tenant, server, attempt.path]);
-        let now = SystemTime::now();
+        let now = clock::now();
         let grant = match self.verified.get(&key) {
             Some(Verified { grant, from, until }) if (from..until).contains(&now) => grant,
             // Boxed, so that the usual request does not carry room for the unusual one.

@@ -4,8 +4,8 @@
 //! So code that skips verification does not compile.
 
 mod caller;
-mod digest;
 mod directory;
+mod fingerprint;
 mod gate;
 mod limiter;
 mod policy;
@@ -18,7 +18,6 @@ mod verify;
 pub use fairlead_config::access::{ToolMode, is_route_name};
 
 pub use crate::caller::Caller;
-pub use crate::digest::digest;
 pub use crate::directory::Directory;
 pub use crate::gate::{Attempt, Gate};
 pub use crate::policy::Reach;

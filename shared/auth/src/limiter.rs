@@ -4,6 +4,7 @@ use std::net::{IpAddr, Ipv6Addr};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
+use fairlead_base::clock;
 use quick_cache::unsync::Cache;
 
 use crate::refusal::Refusal;
@@ -77,7 +78,7 @@ impl Toll<'_> {
     fn try_bucket(&self, charge: bool) -> Result<(), Refusal> {
         let mut buckets = self.limiter.0.lock().unwrap_or_else(PoisonError::into_inner);
         let mut bucket = buckets.get(&self.address).copied().unwrap_or(Bucket::FULL);
-        let granted = bucket.take(PER_ADDRESS, SystemTime::now());
+        let granted = bucket.take(PER_ADDRESS, clock::now());
         if charge {
             buckets.insert(self.address, bucket);
         }

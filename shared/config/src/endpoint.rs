@@ -1,6 +1,7 @@
 //! The rules for URLs. No message here quotes one: they are private, and may hold credentials.
 
-use url::{Host, Url};
+use fairlead_base::is_loopback;
+use url::Url;
 
 use crate::fault::Invalid;
 
@@ -19,15 +20,6 @@ pub(crate) const EXPOSED: &str =
 /// Whether a request would cross a network unencrypted.
 pub(crate) fn is_exposed(url: &Url) -> bool {
     url.scheme() == "http" && !is_loopback(url)
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
 }
 
 pub(crate) fn http_or_https(text: &str) -> Result<Url, Invalid> {

@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::time::{Duration, SystemTime};
 
+use fairlead_base::clock;
 use fairlead_outbound::Failure;
 use http::HeaderValue;
 use quick_cache::Weighter;
@@ -47,7 +48,7 @@ impl Token {
     }
 
     fn is_usable(&self) -> bool {
-        self.obtained.elapsed().is_ok_and(|age| age < self.usable_for)
+        clock::age(self.obtained) < self.usable_for
     }
 }
 
@@ -93,7 +94,7 @@ mod tests {
     #[test]
     fn a_token_is_dropped_shortly_before_it_expires() {
         let usable = |(lifetime, age)| {
-            let obtained = SystemTime::now() - Duration::from_secs(age);
+            let obtained = clock::now() - Duration::from_secs(age);
             Token::new("t", obtained, Duration::from_secs(lifetime)).unwrap().is_usable()
         };
         assert_eq!(

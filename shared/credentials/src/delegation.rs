@@ -5,7 +5,8 @@ use std::time::{Duration, SystemTime};
 
 use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};
 use bytes::Bytes;
-use fairlead_auth::{Caller, digest};
+use fairlead_auth::Caller;
+use fairlead_base::{clock, digest};
 use fairlead_config::{Config, Invalid, Secrets};
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse, ThumbprintHash};
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
@@ -132,7 +133,7 @@ impl Delegation {
     }
 
     pub(crate) fn mint(&self, caller: &Caller) -> Result<Token, SendError> {
-        let now = SystemTime::now();
+        let now = clock::now();
         let iat = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
         let claims = Claims {
             iss: &self.issuer,

@@ -4,7 +4,8 @@ use std::time::{Duration, SystemTime};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use fairlead_auth::{Caller, digest};
+use fairlead_auth::Caller;
+use fairlead_base::{clock, digest};
 use fairlead_config::Secrets;
 use fairlead_config::access::{ClientAuth, OAuthClient};
 use fairlead_outbound::{Client, Request};
@@ -129,7 +130,7 @@ impl TokenEndpoint {
         request.headers.insert(ACCEPT, HeaderValue::from_static("application/json"));
         request.headers.extend(self.basic.clone().map(|basic| (AUTHORIZATION, basic)));
 
-        let asked = SystemTime::now();
+        let asked = clock::now();
         let deadline = deadline.min(Instant::now() + TIMEOUT);
         let mut response = self.client.send(request, deadline).await.map_err(SendError::TokenEndpoint)?;
         let body = response.bytes(MAX_REPLY_BYTES).await.map_err(SendError::TokenEndpoint)?;

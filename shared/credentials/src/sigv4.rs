@@ -1,13 +1,12 @@
 //! AWS Signature Version 4, with the function's own role.
 
-use std::time::SystemTime;
-
 use aws_credential_types::Credentials;
 use aws_sigv4::http_request::{
     PayloadChecksumKind, PercentEncodingMode, SignableBody, SignableRequest, SigningSettings,
     UriPathNormalizationMode, sign,
 };
 use aws_sigv4::sign::v4::SigningParams;
+use fairlead_base::clock;
 use fairlead_outbound::Request;
 use http::HeaderValue;
 
@@ -46,7 +45,7 @@ impl Signer {
     fn try_sign(&self, request: &mut Request) -> Option<()> {
         let identity = self.credentials.clone().into();
         let params = SigningParams::builder().identity(&identity).region(&self.region).name(&self.service);
-        let params = params.time(SystemTime::now()).settings(self.settings()).build().ok()?.into();
+        let params = params.time(clock::now()).settings(self.settings()).build().ok()?.into();
         let headers =
             request.headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
         let body = SignableBody::Bytes(&request.body);

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use fairlead_aggregate::{Aggregate, Chores};
+use fairlead_aggregate::Aggregate;
 use fairlead_auth::{Address, Attempt, Caller};
+use fairlead_base::BackgroundTasks;
 use fairlead_config::Config;
 use fairlead_mcp::{Body, Channel, Endpoint, MAX_REQUEST_BYTES, header};
 use http::header::{AUTHORIZATION, CACHE_CONTROL, CONTENT_TYPE};
@@ -66,8 +67,8 @@ impl Gateway {
     }
 
     /// Work that requests have left behind.
-    pub fn chores(&self) -> &Chores {
-        self.0.chores()
+    pub fn tasks(&self) -> &BackgroundTasks {
+        self.0.tasks()
     }
 
     pub async fn handle(&self, request: Request<impl RequestBody>, invocation: Invocation) -> Response<Body> {

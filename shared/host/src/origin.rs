@@ -1,6 +1,6 @@
 //! Which web pages may talk to the gateway: the `Host` and `Origin` checks, and CORS.
 
-use fairlead_config::endpoint::is_loopback;
+use fairlead_base::is_loopback;
 use fairlead_mcp::Body;
 use http::header::{
     ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS, ACCESS_CONTROL_ALLOW_ORIGIN,

@@ -3,7 +3,7 @@
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, SystemTime};
 
-use fairlead_aggregate::Chores;
+use fairlead_base::{BackgroundTasks, clock};
 use fairlead_config::Secrets;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout_at};
@@ -43,7 +43,7 @@ struct Schedule {
 
 impl Rotation {
     pub(crate) async fn start(blueprint: Blueprint) -> Result<Self, StartError> {
-        let (ttl, now) = (blueprint.config.secrets_ttl(), SystemTime::now());
+        let (ttl, now) = (blueprint.config.secrets_ttl(), clock::now());
         let mut vault =
             Vault::new(Arc::clone(&blueprint.sources), blueprint.references(), ttl + OUTAGE_GRACE);
         let snapshot = vault.read(now).await;
@@ -56,12 +56,12 @@ impl Rotation {
         Ok(Self { blueprint, vault: Arc::new(Mutex::new(vault)), current: RwLock::new(Arc::new(first)) })
     }
 
-    pub(crate) fn chores(&self) -> &Chores {
-        &self.blueprint.chores
+    pub(crate) fn tasks(&self) -> &BackgroundTasks {
+        &self.blueprint.tasks
     }
 
     pub(crate) async fn services(self: &Arc<Self>, deadline: Instant) -> Option<Arc<Services>> {
-        let now = SystemTime::now();
+        let now = clock::now();
         let mut current = self.current();
         if current.schedule.is_some_and(|schedule| schedule.refresh <= now) {
             self.start_refresh();
@@ -88,12 +88,12 @@ impl Rotation {
     fn start_refresh(self: &Arc<Self>) {
         if let Ok(mut vault) = Arc::clone(&self.vault).try_lock_owned() {
             let rotation = Arc::clone(self);
-            self.chores().spawn(async move { rotation.refresh(&mut vault).await });
+            self.tasks().spawn(async move { rotation.refresh(&mut vault).await });
         }
     }
 
     async fn refresh(&self, vault: &mut Vault) {
-        let (previous, now) = (self.current(), SystemTime::now());
+        let (previous, now) = (self.current(), clock::now());
         let snapshot = vault.read(now).await;
         let services = if snapshot.secrets == previous.secrets {
             previous.services.clone()
@@ -121,7 +121,7 @@ impl Rotation {
 
 impl Schedule {
     fn after(snapshot: &Snapshot, read_at: SystemTime, ttl: Duration) -> Self {
-        let now = SystemTime::now();
+        let now = clock::now();
         let (refresh, wait) = if !snapshot.outage {
             (read_at + ttl * 4 / 5, read_at + ttl)
         } else if now > read_at + TIME_LIMIT + Duration::from_secs(1) {
@@ -141,7 +141,7 @@ mod tests {
 
     #[test]
     fn a_read_that_failed_across_a_freeze_is_no_outage() {
-        let now = SystemTime::now();
+        let now = clock::now();
         let failed = Snapshot { secrets: Secrets::default(), outage: true, expires: now + OUTAGE_GRACE };
         let must_wait = |took| Schedule::after(&failed, now - took, Duration::from_mins(5)).wait <= now;
         assert_eq!([TIME_LIMIT / 2, Duration::from_mins(10)].map(must_wait), [false, true]);

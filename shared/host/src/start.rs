@@ -6,8 +6,9 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use fairlead_aggregate::{Aggregate, Chores, KeySource, Parts, Sealer};
+use fairlead_aggregate::{Aggregate, Parts};
 use fairlead_auth::Gate;
+use fairlead_base::{BackgroundTasks, KeySource, Sealer};
 use fairlead_config::{Config, Faults, Lock, Mention, Role, SecretRef, Secrets, Setting, endpoint};
 use fairlead_credentials::Credentials;
 use fairlead_harpoon::Harpoon;
@@ -59,7 +60,7 @@ pub struct Services {
 pub(crate) struct Blueprint {
     pub config: Config,
     pub sources: Arc<Sources>,
-    pub chores: Chores,
+    pub tasks: BackgroundTasks,
     role: Role,
     admission: Admission,
     exposure: Exposure,
@@ -86,7 +87,7 @@ impl Blueprint {
         };
         Ok(Self {
             sources: Sources::new(config.base_dir.clone(), outbound.clone()),
-            chores: Chores::default(),
+            tasks: BackgroundTasks::default(),
             lock: lock.map(Arc::new),
             config,
             role,
@@ -126,7 +127,7 @@ impl Blueprint {
                 credentials: &credentials,
                 harpoon: Arc::clone(&harpoon),
                 sealer: self.sealer(secrets)?,
-                chores: self.chores.clone(),
+                tasks: self.tasks.clone(),
                 external_url: public_url.clone(),
             }))),
         };

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
+use fairlead_base::clock;
 use http::header::CONTENT_LENGTH;
 use http::{HeaderMap, HeaderValue, Method};
 use reqwest::{Proxy, redirect, retry};
@@ -71,7 +72,7 @@ impl Client {
 
     /// Sends `request` once. The deadline also covers reading the response's body.
     pub async fn send(&self, request: Request, deadline: Instant) -> Result<Response, Failure> {
-        let pending = self.0.connections(SystemTime::now())?.execute(request.into());
+        let pending = self.0.connections(clock::now())?.execute(request.into());
         self.0.receive(pending, deadline).await
     }
 

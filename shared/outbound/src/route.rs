@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use fairlead_config::endpoint::is_loopback;
+use fairlead_base::is_loopback;
 use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::Proxy;
 use url::Url;

@@ -106,5 +106,5 @@ impl Deref for Issuer {
 }
 
 pub fn unix_time() -> Duration {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap()
+    fairlead_base::clock::now().duration_since(SystemTime::UNIX_EPOCH).unwrap()
 }

@@ -1,7 +1,7 @@
 //! What works under `fairlead serve` and would fail, or silently do less, on Lambda.
 
 use fairlead_config::access::Auth;
-use fairlead_config::{Config, Fault, Lock, SecretRef, SettingError, TargetKind, endpoint};
+use fairlead_config::{Config, Fault, Lock, SecretRef, SettingError, TargetKind};
 use fairlead_outbound::Roots;
 
 use super::fault;
@@ -32,7 +32,7 @@ pub(super) fn find(config: &Config, lock: Option<&Lock>, has_generated_state_key
 
 /// Loopback is not refused: a Lambda extension may listen there.
 pub(super) fn warnings(config: &Config) -> impl Iterator<Item = String> {
-    let is_local = |text: &str| text.parse().is_ok_and(|url| endpoint::is_loopback(&url));
+    let is_local = |text: &str| text.parse().is_ok_and(|url| fairlead_base::is_loopback(&url));
     (config.mentions.iter())
         .filter(move |mention| !mention.roles.is_empty() && mention.setting.literal().is_some_and(is_local))
         .map(|mention| {

@@ -6,6 +6,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
+use fairlead_base::clock;
 use futures_util::future::BoxFuture;
 use http::HeaderValue;
 use quick_cache::sync::{Cache, DefaultLifecycle};
@@ -106,7 +107,7 @@ impl<T: Shared> Shelf<T> {
         let slot = self.slot(&key);
         let mut running = {
             let mut state = slot.lock();
-            let now = SystemTime::now();
+            let now = clock::now();
             match self.at_hand(&state, need, now) {
                 Some((found, false)) => return found,
                 Some((found, true)) => {
@@ -156,15 +157,15 @@ impl<T: Shared> Shelf<T> {
     ) -> watch::Receiver<Option<Fetched<T>>> {
         let timeout = upstream.provider.config.discovery_timeout();
         // A fetch that has outlasted its timeout was frozen with the process, and its connection is dead.
-        let was_frozen = move |started| age(started, SystemTime::now()) > timeout + JUST_FETCHED;
+        let was_frozen = move |started| age(started, clock::now()) > timeout + JUST_FETCHED;
         if let Some((running, _)) = state.running.as_ref().filter(|(_, started)| !was_frozen(*started)) {
             return running.clone();
         }
         let (done, running) = watch::channel(None);
-        let started = SystemTime::now();
+        let started = clock::now();
         state.running = Some((running.clone(), started));
         let (upstream, slot, turns) = (upstream.clone(), slot.clone(), self.turns.clone());
-        upstream.aggregate.chores.clone().spawn(async move {
+        upstream.aggregate.tasks.clone().spawn(async move {
             let deadline = Instant::now() + timeout;
             // A call does not queue behind other providers' lists.
             let _turn = if need == Need::List { turns.acquire().await.ok() } else { None };
@@ -181,7 +182,7 @@ impl<T: Shared> Shelf<T> {
     }
 
     pub(super) fn put(&self, upstream: &Upstream, key: &Key, fetched: &Fetched<T>) {
-        self.slot(key).lock().record(upstream, fetched, SystemTime::now());
+        self.slot(key).lock().record(upstream, fetched, clock::now());
     }
 
     pub(super) fn forget(&self, key: &Key) {
@@ -190,7 +191,7 @@ impl<T: Shared> Shelf<T> {
 
     pub(super) fn recent_trouble(&self, key: &Key) -> Option<Trouble> {
         let (trouble, at) = self.slots.get(key)?.lock().failed.clone()?;
-        (age(at, SystemTime::now()) < self.ttl).then_some(trouble)
+        (age(at, clock::now()) < self.ttl).then_some(trouble)
     }
 
     /// The one copy of `value`.
@@ -233,7 +234,7 @@ impl<T: Shared> State<T> {
                     tracing::warn!(provider = &*upstream.provider.name, "discovery failed: {trouble}");
                 }
                 self.good = self.good.filter(|_| trouble.may_pass());
-                self.failed = Some((trouble.clone(), SystemTime::now()));
+                self.failed = Some((trouble.clone(), clock::now()));
             }
         }
     }

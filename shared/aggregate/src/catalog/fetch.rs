@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fairlead_auth::digest;
+use fairlead_base::digest;
 use fairlead_mcp::RpcError;
 use fairlead_mcp::json::{self, Object};
 use tokio::time::Instant;

@@ -1,6 +1,6 @@
 //! What a provider says about itself.
 
-use fairlead_auth::digest;
+use fairlead_base::digest;
 use fairlead_mcp::json::{self, Object};
 
 use super::Section;

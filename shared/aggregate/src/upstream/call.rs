@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use fairlead_auth::digest;
+use fairlead_base::digest;
 use fairlead_mcp::json::Object;
 use fairlead_mcp::{Message, Method, Mirrors, Request, Version, header, key};
 use http::{HeaderMap, HeaderValue};

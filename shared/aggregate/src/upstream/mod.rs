@@ -166,7 +166,7 @@ impl Upstream {
         if line.session.is_some() {
             let upstream = self.clone();
             self.aggregate
-                .chores
+                .tasks
                 .spawn(async move { upstream.hang_up(&line, Instant::now() + COURTESY).await });
         }
     }
@@ -208,7 +208,7 @@ impl Drop for Cancellation<'_> {
             let (upstream, line) = (self.upstream.clone(), self.line.clone());
             let params = Object::new().with("requestId", self.id.to_string());
             let message = Message::notification("notifications/cancelled", &params);
-            self.upstream.aggregate.chores.spawn(async move {
+            self.upstream.aggregate.tasks.spawn(async move {
                 upstream.tell(&line, message, Instant::now() + COURTESY).await.ok();
             });
         }

@@ -99,7 +99,7 @@ impl Upstream {
     /// Reads a body to its end without waiting for it. A connection is reused only after that.
     pub(super) fn drain(&self, mut response: Response) {
         if !matches!(response.chunk().now_or_never(), Some(Ok(None) | Err(_))) {
-            self.aggregate.chores.spawn(async move {
+            self.aggregate.tasks.spawn(async move {
                 timeout(LINGER, response.bytes(MAX_ERROR_BYTES)).await.ok();
             });
         }

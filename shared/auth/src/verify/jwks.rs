@@ -3,6 +3,7 @@
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, SystemTime};
 
+use fairlead_base::clock;
 use fairlead_config::access::Oidc;
 use fairlead_config::endpoint;
 use fairlead_outbound::{Outbound, Request, Route};
@@ -89,7 +90,7 @@ impl KeySource {
         let mut fetcher =
             timeout_at(deadline, self.fetcher.lock()).await.map_err(|_| "it is slow to answer")?;
         let answered_meanwhile = fetcher.last.as_ref().is_some_and(|(finished, _)| *finished > asked);
-        if !answered_meanwhile && fetcher.allowance.take(FETCHES, SystemTime::now()) {
+        if !answered_meanwhile && fetcher.allowance.take(FETCHES, clock::now()) {
             let outcome = self.fetch(&mut fetcher, deadline).await.map(Arc::new);
             if let Ok(keys) = &outcome {
                 *self.current.write().unwrap_or_else(PoisonError::into_inner) = Some(Arc::clone(keys));
@@ -115,7 +116,7 @@ impl KeySource {
         if keys.is_empty() {
             return Err("it publishes no usable signing key".into());
         }
-        Ok(KeySet { keys, fetched: SystemTime::now() })
+        Ok(KeySet { keys, fetched: clock::now() })
     }
 
     async fn discover(&self, deadline: Instant) -> Result<Url, String> {
@@ -138,7 +139,7 @@ impl KeySource {
 
 impl KeySet {
     fn is_fresh(&self) -> bool {
-        self.fetched.elapsed().is_ok_and(|age| age < MAX_AGE)
+        clock::age(self.fetched) < MAX_AGE
     }
 }
 
@@ -160,7 +161,7 @@ mod tests {
     #[test]
     fn keys_are_believed_for_ten_minutes_of_wall_clock() {
         let fresh_at = |fetched| KeySet { keys: Vec::new(), fetched }.is_fresh();
-        let (now, minute) = (SystemTime::now(), Duration::from_mins(1));
+        let (now, minute) = (clock::now(), Duration::from_mins(1));
         assert_eq!([now - 9 * minute, now - 10 * minute, now + minute].map(fresh_at), [true, false, false]);
     }
 }

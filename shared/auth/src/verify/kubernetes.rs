@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use fairlead_base::clock;
 use fairlead_config::access::{KUBERNETES, Kubernetes, Subject, Tenants, is_route_name};
 use fairlead_config::{Invalid, Secrets, SettingError, endpoint};
 use fairlead_outbound::{Client, Outbound, Request, Route};
@@ -142,7 +143,7 @@ impl Cluster {
             return Ok(Some(cluster.into()));
         }
         if let Some((path, fetched)) = self.paths.get(cluster)
-            && fetched.elapsed().is_ok_and(|age| age < PATH_TTL)
+            && clock::age(fetched) < PATH_TTL
         {
             return Ok(Some(path));
         }
@@ -156,7 +157,7 @@ impl Cluster {
             found["metadata"]["annotations"]["kcp.io/path"].as_str().filter(|path| is_route_name(path));
         let path: Arc<str> =
             path.ok_or_else(|| unavailable("the path lookup", "the cluster has no path"))?.into();
-        self.paths.insert(cluster.into(), (Arc::clone(&path), SystemTime::now()));
+        self.paths.insert(cluster.into(), (Arc::clone(&path), clock::now()));
         Ok(Some(path))
     }
 

@@ -1,7 +1,8 @@
 //! JWT access tokens from an OpenID provider.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
+use fairlead_base::clock;
 use fairlead_config::access::{Oidc, Subject};
 use fairlead_config::{Secrets, Setting, SettingError};
 use jsonwebtoken::{Algorithm, Header, Validation};
@@ -37,7 +38,7 @@ impl Issuer {
 
     pub(super) async fn identify(&self, token: &str, attempt: &Attempt<'_>) -> Result<Principal, Refusal> {
         let claims = self.signed_claims(token, attempt.deadline).await?;
-        let now = SystemTime::now();
+        let now = clock::now();
         let expiry =
             claims.time("exp").filter(|expiry| *expiry > now).ok_or(InvalidToken("it has expired"))?;
         if claims.get("nbf").is_some() && claims.time("nbf").is_none_or(|start| start > now + CLOCK_SKEW) {

@@ -7,7 +7,7 @@ use fairlead_config::{Invalid, Secrets};
 
 use super::VerifierFault;
 use super::principal::{Principal, Standing};
-use crate::digest::Fingerprint;
+use crate::fingerprint::Fingerprint;
 use crate::limiter::Toll;
 use crate::refusal::Refusal;
 

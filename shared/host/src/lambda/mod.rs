@@ -28,7 +28,7 @@ use crate::log::{self, Record};
 use crate::{Admission, Exposure, Gateway, Invocation, Options, StartError};
 
 /// How long an instance stays awake after its reply, for the work that requests have left behind.
-const CHORE_BUDGET: Duration = Duration::from_secs(1);
+const TASK_BUDGET: Duration = Duration::from_secs(1);
 const INIT_ERROR_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Runs a function until Lambda ends it.
@@ -65,7 +65,7 @@ async fn run(role: Role) -> Result<(), Error> {
             return Err("the start failed".into());
         }
     };
-    runtime::run(Runtime::new(service_fn(|event| function.invoke(event))), || function.finish_chores()).await
+    runtime::run(Runtime::new(service_fn(|event| function.invoke(event))), || function.finish_tasks()).await
 }
 
 impl Function {
@@ -114,10 +114,10 @@ impl Function {
         })
     }
 
-    async fn finish_chores(&self) {
-        let chores = self.gateway.chores();
-        if !chores.is_idle() {
-            _ = timeout_at(self.deadline.get(), timeout(CHORE_BUDGET, chores.idle())).await;
+    async fn finish_tasks(&self) {
+        let tasks = self.gateway.tasks();
+        if !tasks.is_idle() {
+            _ = timeout_at(self.deadline.get(), timeout(TASK_BUDGET, tasks.idle())).await;
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
+use fairlead_base::clock;
 use fairlead_mcp::{Channel, ReplyLimit};
 use tokio::time::Instant;
 
@@ -66,7 +67,7 @@ impl Settings {
 }
 
 fn time_until(deadline: SystemTime) -> Duration {
-    match deadline.duration_since(SystemTime::now()) {
+    match deadline.duration_since(clock::now()) {
         Ok(left) => left.min(LONGEST_INVOCATION),
         // `cargo lambda watch` sends a date in 1970.
         Err(past) if past.duration() > LONGEST_INVOCATION => LONGEST_INVOCATION,
@@ -100,7 +101,7 @@ mod tests {
 
     #[test]
     fn a_deadline_just_past_is_past_and_one_in_1970_is_absent() {
-        assert_eq!(time_until(SystemTime::now() - Duration::from_secs(1)), Duration::ZERO);
+        assert_eq!(time_until(clock::now() - Duration::from_secs(1)), Duration::ZERO);
         assert_eq!(time_until(SystemTime::UNIX_EPOCH + Duration::from_mins(10)), LONGEST_INVOCATION);
     }
 }

@@ -10,6 +10,7 @@ use std::io::{self, IsTerminal, Write as _};
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
+use fairlead_base::clock;
 use fairlead_config::{Log, LogFormat, LogLevel};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
@@ -114,7 +115,7 @@ impl<S: Subscriber> Layer<S> for Diagnostics {
         let mut fields = Fields::default();
         event.record(&mut fields);
         if let Some(sink) = SINK.get() {
-            sink.write(SystemTime::now(), *event.metadata().level(), fields.0);
+            sink.write(clock::now(), *event.metadata().level(), fields.0);
         }
     }
 }

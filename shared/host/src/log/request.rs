@@ -2,9 +2,10 @@
 
 use std::fmt::Display;
 use std::net::IpAddr;
-use std::time::{Instant, SystemTime};
+use std::time::Instant;
 
 use fairlead_auth::Caller;
+use fairlead_base::clock;
 use fairlead_mcp::{Method, Outcome, Report};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use serde::Serialize;
@@ -98,7 +99,7 @@ impl Record {
 
     fn write(&self, level: Level, status: StatusCode, end: End, report: Option<&Report>) {
         let Some(sink) = SINK.get() else { return };
-        let time = SystemTime::now();
+        let time = clock::now();
         let micros = u32::try_from(self.started.elapsed().as_micros()).unwrap_or(u32::MAX);
         let duration_ms = f64::from(micros) / 1000.0;
         let metrics = sink.function.as_deref().zip(report);

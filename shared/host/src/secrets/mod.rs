@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
+use fairlead_base::clock;
 use fairlead_config::{SecretError, SecretRef, Secrets};
 use fairlead_outbound::Outbound;
 use futures_util::{StreamExt, stream};
@@ -32,7 +33,7 @@ pub async fn read_secret(
         [reference.clone()].into(),
         Duration::ZERO,
     );
-    vault.read(SystemTime::now()).await.secrets.get(reference)
+    vault.read(clock::now()).await.secrets.get(reference)
 }
 
 /// Where references lead.

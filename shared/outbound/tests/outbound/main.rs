@@ -115,8 +115,7 @@ async fn one_origin_shares_a_connection_until_it_has_been_idle_too_long() {
     call("/a").await;
     call("/b").await;
     assert_eq!(server.connections(), 1);
-    // Like a freeze, this lets no timer run.
-    std::thread::sleep(Duration::from_millis(4100));
+    fairlead_base::clock::advance(Duration::from_millis(4100));
     call("/c").await;
     assert_eq!(server.connections(), 2);
 }

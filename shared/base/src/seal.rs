@@ -1,13 +1,16 @@
 //! State that travels with the client: encrypted, and good for one caller, one purpose and a limited time.
 
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::sync::Arc;
+use std::time::Duration;
 
 use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use aws_lc_rs::hkdf::{HKDF_SHA256, Salt};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
+
+use crate::{Digest, clock, random_bytes};
 
 /// Finds the keys from just before and after a rotation, with which other instances may have sealed.
 pub type KeySource = Arc<dyn Fn() -> BoxFuture<'static, Vec<SecretString>> + Send + Sync>;
@@ -37,7 +40,7 @@ impl Purpose {
     }
 
     /// What a sealed value is bound to.
-    fn with(self, caller: &[u8; 32]) -> Aad<[u8; 33]> {
+    fn with(self, caller: &Digest) -> Aad<[u8; 33]> {
         let mut bound = [self as u8; 33];
         bound[1..].copy_from_slice(caller);
         Aad::from(bound)
@@ -49,15 +52,11 @@ impl Sealer {
         Self { current: derive(current), others: Mutex::default(), source }
     }
 
-    /// `caller` is [`fairlead_auth::Caller::id`], which covers the tenant and server too.
-    pub fn seal(&self, purpose: Purpose, caller: &[u8; 32], text: &str) -> String {
-        self.seal_until(SystemTime::now() + purpose.lifetime(), purpose, caller, text)
-    }
-
-    fn seal_until(&self, expiry: SystemTime, purpose: Purpose, caller: &[u8; 32], text: &str) -> String {
-        let mut nonce = [0; NONCE_LEN];
-        aws_lc_rs::rand::fill(&mut nonce).expect("the system has randomness");
-        let mut body = [&seconds(expiry).to_be_bytes(), text.as_bytes()].concat();
+    /// `caller` is the id of a caller at one tenant and server.
+    pub fn seal(&self, purpose: Purpose, caller: &Digest, text: &str) -> String {
+        let expiry = clock::unix_seconds(clock::now() + purpose.lifetime());
+        let nonce: [_; NONCE_LEN] = random_bytes();
+        let mut body = [&expiry.to_be_bytes(), text.as_bytes()].concat();
         (self.current.seal_in_place_append_tag(
             Nonce::assume_unique_for_key(nonce),
             purpose.with(caller),
@@ -68,7 +67,7 @@ impl Sealer {
     }
 
     /// `None` for a value that is forged, expired, another caller's or for another purpose.
-    pub async fn open(&self, purpose: Purpose, caller: &[u8; 32], sealed: &str) -> Option<String> {
+    pub async fn open(&self, purpose: Purpose, caller: &Digest, sealed: &str) -> Option<String> {
         let bytes = BASE64_URL_SAFE_NO_PAD.decode(sealed).ok()?;
         let (nonce, body) = bytes.split_first_chunk()?;
         let decrypt = |key: &LessSafeKey| {
@@ -79,16 +78,15 @@ impl Sealer {
             body.truncate(length);
             Some(body)
         };
-        let others = || self.others.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut plain = decrypt(&self.current).or_else(|| others().iter().find_map(decrypt));
+        let mut plain = decrypt(&self.current).or_else(|| self.others.lock().iter().find_map(decrypt));
         if plain.is_none() {
             let keys: Arc<[_]> =
                 (self.source)().await.iter().map(|key| derive(key.expose_secret())).collect();
             plain = keys.iter().find_map(decrypt);
-            *others() = keys;
+            *self.others.lock() = keys;
         }
         let (expiry, text) = plain.as_ref()?.split_first_chunk()?;
-        let is_live = seconds(SystemTime::now()) < u64::from_be_bytes(*expiry);
+        let is_live = clock::unix_seconds(clock::now()) < u64::from_be_bytes(*expiry);
         str::from_utf8(text).ok().filter(|_| is_live).map(str::to_owned)
     }
 }
@@ -100,15 +98,11 @@ fn derive(secret: &str) -> LessSafeKey {
     ))
 }
 
-fn seconds(time: SystemTime) -> u64 {
-    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const ALICE: &[u8; 32] = &[1; 32];
+    const ALICE: &Digest = &[1; 32];
 
     fn sealer(current: &str, others: &'static [&str]) -> Sealer {
         Sealer::new(current, Arc::new(|| Box::pin(async { others.iter().map(|&key| key.into()).collect() })))
@@ -129,8 +123,11 @@ mod tests {
     #[tokio::test]
     async fn a_value_expires() {
         let instance = sealer("key", &[]);
-        let sealed = instance.seal_until(SystemTime::now(), Purpose::Task, ALICE, "state");
-        assert_eq!(instance.open(Purpose::Task, ALICE, &sealed).await, None);
+        let sealed = instance.seal(Purpose::Question, ALICE, "state");
+        clock::advance(Duration::from_mins(59));
+        assert_eq!(instance.open(Purpose::Question, ALICE, &sealed).await.unwrap(), "state");
+        clock::advance(Duration::from_mins(1));
+        assert_eq!(instance.open(Purpose::Question, ALICE, &sealed).await, None);
     }
 
     #[tokio::test]

@@ -1,21 +1,9 @@
-//! Keys made from several values, some of them secret.
+//! What caches and maps hold in place of a token.
 
 use std::hash::{Hash, Hasher};
 
-use aws_lc_rs::digest::{Context, SHA256};
+use fairlead_base::digest;
 use subtle::ConstantTimeEq;
-
-/// SHA-256 of the parts. Each is preceded by its length, so no two lists run together alike.
-pub fn digest<Part: AsRef<[u8]>>(parts: impl IntoIterator<Item = Part>) -> [u8; 32] {
-    let mut context = Context::new(&SHA256);
-    for part in parts {
-        context.update(&(part.as_ref().len() as u64).to_le_bytes());
-        context.update(part.as_ref());
-    }
-    let mut bytes = [0; 32];
-    bytes.copy_from_slice(context.finish().as_ref());
-    bytes
-}
 
 /// Stands for a token as a map's key. The token is not kept, and comparison takes constant time.
 #[derive(Clone, Copy, Eq)]

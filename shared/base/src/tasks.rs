@@ -3,15 +3,15 @@
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 
-/// Each running chore holds a receiver, so there are none exactly when the channel is closed.
+/// Each running task holds a receiver, so the channel is closed exactly when none is running.
 #[derive(Clone, Default)]
-pub struct Chores(watch::Sender<()>);
+pub struct BackgroundTasks(watch::Sender<()>);
 
-impl Chores {
+impl BackgroundTasks {
     /// Starts `work`, which must bound its own time.
     pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
         let running = self.0.subscribe();
-        // A request that is dropped along with its runtime has nowhere to leave a chore.
+        // A destructor can call this while the runtime shuts down. The work is then skipped.
         if let Ok(runtime) = Handle::try_current() {
             runtime.spawn(async move {
                 work.await;
