@@ -90,6 +90,7 @@ impl Survey {
     fn caller_for(&self, provider: &Provider) -> Option<Caller> {
         let org = provider.org.as_deref();
         if self.callers.is_empty() || !provider.depends_on_caller() {
+            #[expect(clippy::disallowed_methods, reason = "the operator asks, and no request is served")]
             return Some(Caller::operator(org));
         }
         self.callers.iter().find(|caller| org.is_none_or(|org| caller.may_use_org(org))).cloned()

@@ -65,7 +65,7 @@ impl Aggregate {
         name: &str,
         deadline: Instant,
     ) -> Result<LockedProvider, Trouble> {
-        let provider = self.providers.get(&Caller::operator(org), name).ok_or(Trouble::NotForCaller)?;
+        let provider = self.providers.owned_by(org, name).ok_or(Trouble::NotForCaller)?;
         let upstream = self.upstream(provider, caller);
         let deadline = upstream.discovery_deadline(deadline);
         let profile = upstream.introduce(deadline).await?;

@@ -7,7 +7,8 @@ use fairlead_base::digest;
 use fairlead_config::access::ToolMode;
 use http::HeaderValue;
 
-use crate::policy::{Policy, Reach};
+use crate::denial::Denial;
+use crate::policy::Reach;
 use crate::tenancy::{Address, Seat};
 use crate::verify::{Principal, bearer_token};
 
@@ -61,12 +62,13 @@ impl Caller {
     }
 
     /// The operator at the command line, looking at providers as `org` sees them, with no rule applied.
-    /// Never make one for a request.
+    /// Nothing is verified, so only the command line turns this feature on.
+    #[cfg(feature = "operator")]
     pub fn operator(org: Option<&str>) -> Self {
         let seat = Seat {
             org: org.map(Into::into),
             workspace: org.map(|_| "operator".into()),
-            policy: Policy::default(),
+            policy: crate::policy::Policy::default(),
             tool_mode: ToolMode::List,
         };
         Self::new(Arc::new(Grant::new(&Principal::operator(), None, Address::Sole, seat)), None)
@@ -129,9 +131,19 @@ impl Caller {
         self.grant.seat.policy.allows_tool(provider, tool)
     }
 
-    /// Whether a `deny` names this tool. For one that only leads to others, and so needs no `allow`.
+    /// Decides as [`may_call`](Self::may_call) does, and names the rule that refuses.
+    pub fn check_call(&self, provider: &str, tool: &str) -> Result<(), Denial> {
+        self.grant.seat.policy.check_tool(provider, tool)
+    }
+
+    /// Applies `deny` alone. It is for tools such as `call_target`, which only lead to others and need no `allow`.
+    pub fn check_not_denied(&self, provider: &str, tool: &str) -> Result<(), Denial> {
+        self.grant.seat.policy.check_tool_not_denied(provider, tool)
+    }
+
+    /// Whether [`check_not_denied`](Self::check_not_denied) refuses.
     pub fn is_denied(&self, provider: &str, tool: &str) -> bool {
-        self.grant.seat.policy.denies_tool(provider, tool)
+        self.check_not_denied(provider, tool).is_err()
     }
 
     pub fn may_get_prompt(&self, provider: &str, prompt: &str) -> bool {

@@ -34,6 +34,11 @@ impl<T> Directory<T> {
         }
     }
 
+    /// The entry with exactly this org and name, whoever may use it. `None` is the platform.
+    pub fn owned_by(&self, org: Option<&str>, name: &str) -> Option<&T> {
+        org.map_or(Some(&self.platform), |org| self.orgs.get(org))?.get(name)
+    }
+
     /// Everything that [`get`](Self::get) would find, in the order of its names.
     pub fn visible<'a>(&'a self, caller: &Caller) -> impl Iterator<Item = &'a T> + use<'a, T> {
         let own = self.own(caller);

@@ -4,6 +4,7 @@
 //! So code that skips verification does not compile.
 
 mod caller;
+mod denial;
 mod directory;
 mod fingerprint;
 mod gate;
@@ -18,6 +19,7 @@ mod verify;
 pub use fairlead_config::access::{ToolMode, is_route_name};
 
 pub use crate::caller::Caller;
+pub use crate::denial::Denial;
 pub use crate::directory::Directory;
 pub use crate::gate::{Attempt, Gate};
 pub use crate::policy::Reach;

@@ -1,12 +1,13 @@
 //! `allow` and `deny`, compiled.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::sync::Arc;
 
 use fairlead_config::access::{Pattern, PatternKind};
 use wildmatch::WildMatchPattern;
 
+use crate::denial::{Denial, Reason};
 use crate::resource;
 
 /// How much of a provider a caller may use.
@@ -25,6 +26,8 @@ pub(crate) struct Policy(Vec<Arc<Layer>>);
 
 /// One `allow` with its `deny`.
 pub(crate) struct Layer {
+    /// Where the file has them, such as `server.rules[0]`.
+    place: Arc<str>,
     allow: Option<Patterns>,
     deny: Patterns,
 }
@@ -38,11 +41,13 @@ struct Patterns {
 
 #[derive(Default)]
 struct Globs {
-    exact: BTreeSet<String>,
+    /// Each with its index in the file's list.
+    exact: BTreeMap<String, usize>,
     wild: Vec<Glob>,
 }
 
 struct Glob {
+    index: usize,
     text: String,
     /// `?` is common in URIs, so the one-character wildcard is a character that no name has.
     matcher: WildMatchPattern<'*', '\0'>,
@@ -64,8 +69,28 @@ impl Policy {
         }
     }
 
-    pub(crate) fn denies_tool(&self, provider: &str, tool: &str) -> bool {
-        self.0.iter().any(|layer| layer.deny.tools.matches(&[provider, "__", tool].concat()))
+    pub(crate) fn check_tool(&self, provider: &str, tool: &str) -> Result<(), Denial> {
+        self.check_each_layer(provider, tool, |layer, name| {
+            layer.check_deny(name)?;
+            layer.check_allow(name)
+        })
+    }
+
+    pub(crate) fn check_tool_not_denied(&self, provider: &str, tool: &str) -> Result<(), Denial> {
+        self.check_each_layer(provider, tool, Layer::check_deny)
+    }
+
+    fn check_each_layer(
+        &self,
+        provider: &str,
+        tool: &str,
+        check: impl Fn(&Layer, &str) -> Result<(), Denial>,
+    ) -> Result<(), Denial> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        let name = [provider, "__", tool].concat();
+        self.0.iter().try_for_each(|layer| check(layer, &name))
     }
 
     pub(crate) fn allows_prompt(&self, provider: &str, prompt: &str) -> bool {
@@ -89,13 +114,27 @@ fn prefix(provider: &str) -> String {
 }
 
 impl Layer {
-    pub(crate) fn new(allow: Option<&[Pattern]>, deny: &[Pattern]) -> Self {
+    pub(crate) fn new(place: &str, allow: Option<&[Pattern]>, deny: &[Pattern]) -> Self {
         let everything = |pattern: &Pattern| pattern.kind == PatternKind::Tool && pattern.glob == "*";
         let allow = allow.filter(|patterns| !patterns.iter().any(everything));
         Self {
+            place: place.into(),
             allow: allow.map(|patterns| Patterns::new(patterns, resource::spell_for_allow)),
             deny: Patterns::new(deny, resource::spell_for_deny),
         }
+    }
+
+    fn check_allow(&self, tool: &str) -> Result<(), Denial> {
+        let is_allowed = self.allow.as_ref().is_none_or(|allow| allow.tools.matches(tool));
+        if is_allowed { Ok(()) } else { Err(self.denial(Reason::NotAllowed)) }
+    }
+
+    fn check_deny(&self, tool: &str) -> Result<(), Denial> {
+        self.deny.tools.first_match(tool).map_or(Ok(()), |index| Err(self.denial(Reason::Denied(index))))
+    }
+
+    fn denial(&self, reason: Reason) -> Denial {
+        Denial { owner: Arc::clone(&self.place), reason }
     }
 
     fn allows(&self, listed: impl Fn(&Patterns) -> bool) -> bool {
@@ -133,11 +172,11 @@ impl Layer {
 impl Patterns {
     fn new(patterns: &[Pattern], spell_resource: fn(&str) -> String) -> Self {
         let mut sorted = Self::default();
-        for Pattern { kind, glob } in patterns {
+        for (index, Pattern { kind, glob }) in patterns.iter().enumerate() {
             match kind {
-                PatternKind::Tool => sorted.tools.add(glob.clone()),
-                PatternKind::Prompt => sorted.prompts.add(glob.clone()),
-                PatternKind::Resource => sorted.resources.add(spell_resource(glob)),
+                PatternKind::Tool => sorted.tools.add(index, glob.clone()),
+                PatternKind::Prompt => sorted.prompts.add(index, glob.clone()),
+                PatternKind::Resource => sorted.resources.add(index, spell_resource(glob)),
             }
         }
         sorted
@@ -153,23 +192,29 @@ impl Patterns {
 }
 
 impl Globs {
-    fn add(&mut self, text: String) {
+    fn add(&mut self, index: usize, text: String) {
         if text.contains('*') {
-            self.wild.push(Glob { matcher: WildMatchPattern::new(&text), text });
+            self.wild.push(Glob { index, matcher: WildMatchPattern::new(&text), text });
         } else {
-            self.exact.insert(text);
+            self.exact.entry(text).or_insert(index);
         }
     }
 
     fn matches(&self, name: &str) -> bool {
-        self.exact.contains(name) || self.wild.iter().any(|glob| glob.matcher.matches(name))
+        self.exact.contains_key(name) || self.wild.iter().any(|glob| glob.matcher.matches(name))
+    }
+
+    /// The index of the earliest pattern that matches.
+    fn first_match(&self, name: &str) -> Option<usize> {
+        let wild = self.wild.iter().find(|glob| glob.matcher.matches(name)).map(|glob| glob.index);
+        self.exact.get(name).copied().into_iter().chain(wild).min()
     }
 
     /// As `matches`, but `*.md` does not admit `key.pem?.md`: only a pattern with a query may rest on one.
     fn admit_resource(&self, name: &str) -> bool {
         let path = resource::without_query(name);
         let holds_for_path = |glob: &Glob| glob.text.contains(resource::QUERY) || glob.matcher.matches(path);
-        self.exact.contains(name)
+        self.exact.contains_key(name)
             || self.wild.iter().any(|glob| glob.matcher.matches(name) && holds_for_path(glob))
     }
 
@@ -182,7 +227,7 @@ impl Globs {
     fn touch(&self, prefix: &str) -> bool {
         let mut from_prefix = self.exact.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
         let mut heads = self.wild.iter().filter_map(|glob| glob.text.split('*').next());
-        from_prefix.next().is_some_and(|name| name.starts_with(prefix))
+        from_prefix.next().is_some_and(|(name, _)| name.starts_with(prefix))
             || heads.any(|head| head.starts_with(prefix) || prefix.starts_with(head))
     }
 }

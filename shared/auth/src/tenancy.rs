@@ -91,7 +91,7 @@ impl Tenancy {
             }
         }
         let other_clusters = config.auth.as_ref().and_then(access::Auth::kcp).and_then(|kcp| {
-            let server = Server::new(kcp.other_clusters.as_ref()?);
+            let server = Server::new("auth.kubernetes.kcp.other_clusters", kcp.other_clusters.as_ref()?);
             let tenants_root = format!("{}:", kcp.tenants_root);
             let paths = tenants().rev().filter_map(|(name, tenant)| {
                 let workspace = tenant.workspace.as_ref().map(|name| format!(":{name}")).unwrap_or_default();
@@ -99,10 +99,10 @@ impl Tenancy {
             });
             Some(OtherClusters { listed_at: paths.collect(), tenants_root, server })
         });
-        let sole = || Server::new(config.server.as_ref().unwrap_or(&access::Server::default()));
+        let sole = || Server::new("server", config.server.as_ref().unwrap_or(&access::Server::default()));
         Self {
             sole: config.tenants.is_none().then(sole),
-            listed: tenants().map(|(name, tenant)| (name.clone(), Tenant::new(tenant))).collect(),
+            listed: tenants().map(|(name, tenant)| (name.clone(), Tenant::new(name, tenant))).collect(),
             org_members,
             other_clusters,
         }
@@ -138,7 +138,8 @@ impl Tenancy {
 }
 
 impl Tenant {
-    fn new(tenant: &access::Tenant) -> Self {
+    fn new(tenant_name: &str, tenant: &access::Tenant) -> Self {
+        let place = |name| format!("tenants.{tenant_name}.servers.{name}");
         Self {
             org: tenant.org.clone(),
             workspace: tenant.workspace.clone(),
@@ -146,7 +147,7 @@ impl Tenant {
             servers: tenant
                 .servers
                 .iter()
-                .map(|(name, server)| (name.clone(), Server::new(server)))
+                .map(|(name, server)| (name.clone(), Server::new(&place(name), server)))
                 .collect(),
         }
     }
@@ -162,16 +163,16 @@ impl OtherClusters {
 }
 
 impl Server {
-    fn new(server: &access::Server) -> Self {
-        let rule = |rule: &access::Rule| Rule {
+    fn new(place: &str, server: &access::Server) -> Self {
+        let rule = |(index, rule): (usize, &access::Rule)| Rule {
             subjects: rule.subjects.as_deref().map(Members::new),
             unless: Members::new(&rule.unless),
-            layer: Arc::new(Layer::new(rule.allow.as_deref(), &rule.deny)),
+            layer: Arc::new(Layer::new(&format!("{place}.rules[{index}]"), rule.allow.as_deref(), &rule.deny)),
         };
         Self {
             members: server.members.as_deref().map(Members::new),
-            layer: Arc::new(Layer::new(server.allow.as_deref(), &server.deny)),
-            rules: server.rules.iter().map(rule).collect(),
+            layer: Arc::new(Layer::new(place, server.allow.as_deref(), &server.deny)),
+            rules: server.rules.iter().enumerate().map(rule).collect(),
             tool_mode: server.tools,
         }
     }

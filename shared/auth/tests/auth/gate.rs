@@ -83,7 +83,11 @@ fn an_orgs_entry_shadows_the_platforms_even_for_those_who_cannot_use_it() {
     assert_eq!(seen(caller("a1", "beta/s")), "/a /c");
     assert_eq!(seen(caller("d", "prod/s")), "/a", "a service account");
     assert_eq!(seen(caller("o", "acme/s")), "/a", "an org-scope tenant");
-    assert_eq!(seen(Caller::operator(None)), "/a /c");
+    assert_eq!(seen(admit(&Gate::for_operator(&config(""), None), "", attempt("")).unwrap()), "/a /c");
+
+    let owned = [(None, "c"), (Some("acme"), "c"), (Some("acme"), "a"), (Some("none"), "a"), (None, "b")];
+    let owned = owned.map(|(org, name)| directory.owned_by(org, name).map(String::as_str));
+    assert_eq!(owned, [Some("/c"), Some("acme/c"), None, None, None]);
 }
 
 #[test]

@@ -32,6 +32,31 @@ fn deny_wins_and_rules_only_narrow() {
 }
 
 #[test]
+fn a_denial_names_the_first_rule_that_refuses() {
+    let server = "allow: ['git__*'], deny: ['prompt:git__*', '*__delete_*', git__delete_repo, git__push, '*__push'],
+        rules: [{unless: [alice], deny: ['*']}, {for: [alice], allow: ['*__get_*'], deny: [git__get_secret]}]";
+    let tenants = format!("tenants: {{acme: {{members: [alice], servers: {{support: {{{server}}}}}}}}}");
+    let gate = gate(&format!("auth: {{tokens: [{{token: a, user: alice}}]}}\n{tenants}"));
+    let in_tenant = admit(&gate, "a", attempt("acme/support")).unwrap();
+    for (alice, place) in [(caller(server), "server"), (in_tenant, "tenants.acme.servers.support")] {
+        for (provider, tool, rule) in [
+            ("git", "get_issue", None),
+            ("docs", "get_page", Some("allow")),
+            ("git", "delete_repo", Some("deny[1]")),
+            ("git", "push", Some("deny[3]")),
+            ("git", "pull", Some("rules[1].allow")),
+            ("git", "get_secret", Some("rules[1].deny[0]")),
+        ] {
+            let expected = rule.map(|rule| format!("{place}.{rule}"));
+            assert_eq!(alice.check_call(provider, tool).err().map(|denial| denial.to_string()), expected);
+            assert_eq!(alice.may_call(provider, tool), rule.is_none());
+            let denied = alice.check_not_denied(provider, tool).err().map(|denial| denial.to_string());
+            assert_eq!(denied, expected.filter(|rule| rule.contains("deny")));
+        }
+    }
+}
+
+#[test]
 fn only_a_whole_provider_brings_its_prompts_and_resources() {
     let alice =
         caller("allow: ['a__*', 'b__get_*', 'prompt:c__review', 'resource:d__*', 'e__*'], deny: ['e*']");
@@ -120,6 +145,7 @@ proptest! {
         for provider in ["a", "b", "ab"] {
             for name in &names {
                 let granted = [alice.may_call(provider, name), alice.may_get_prompt(provider, name), alice.may_read(provider, name)];
+                prop_assert_eq!(alice.check_call(provider, name).is_ok(), granted[0]);
                 match alice.reach(provider) {
                     Reach::None => prop_assert_eq!(granted, [false; 3]),
                     Reach::All => prop_assert_eq!(granted, [true; 3]),
