@@ -5,7 +5,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow};
-use fairlead_auth::{Address, is_route_name};
+use fairlead_auth::{ServerAddress, is_route_name};
 use fairlead_config::{Config, Lock, Provider, Role, SecretRef};
 use fairlead_host::{Admission, Exposure, Gateway, Options};
 use fairlead_outbound::{Outbound, Roots};
@@ -100,10 +100,10 @@ impl Server {
         }
     }
 
-    pub(crate) fn address(&self) -> Address<'_> {
+    pub(crate) fn address(&self) -> ServerAddress<'_> {
         match self {
-            Self::Sole => Address::Sole,
-            Self::Tenant { tenant, server } => Address::Tenant { tenant, server },
+            Self::Sole => ServerAddress::Sole,
+            Self::Tenant { tenant, server } => ServerAddress::Tenant { tenant, server },
         }
     }
 }

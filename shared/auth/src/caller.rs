@@ -7,9 +7,10 @@ use fairlead_base::digest;
 use fairlead_config::access::ToolMode;
 use http::HeaderValue;
 
+use crate::address::ServerAddress;
 use crate::denial::Denial;
 use crate::policy::Reach;
-use crate::tenancy::{Address, Seat};
+use crate::tenancy::Seat;
 use crate::verify::{Principal, bearer_token};
 
 /// Proof that a request was verified and admitted. Cheap to clone.
@@ -32,7 +33,12 @@ pub(crate) struct Grant {
 }
 
 impl Grant {
-    pub(crate) fn new(principal: &Principal, bearer: Option<&str>, address: Address, seat: Seat) -> Self {
+    pub(crate) fn new(
+        principal: &Principal,
+        bearer: Option<&str>,
+        address: ServerAddress,
+        seat: Seat,
+    ) -> Self {
         let (tenant, server) = address.names();
         let id = digest([&principal.name, &principal.uid, tenant, server]);
         Self {
@@ -71,7 +77,7 @@ impl Caller {
             policy: crate::policy::Policy::default(),
             tool_mode: ToolMode::List,
         };
-        Self::new(Arc::new(Grant::new(&Principal::operator(), None, Address::Sole, seat)), None)
+        Self::new(Arc::new(Grant::new(&Principal::operator(), None, ServerAddress::Sole, seat)), None)
     }
 
     /// Stands for this principal at this tenant and server, on every instance and across token refreshes.

@@ -13,12 +13,13 @@ use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 use tokio::time::Instant;
 
+use crate::address::ServerAddress;
 use crate::caller::{Caller, Grant};
 use crate::fingerprint::Fingerprint;
 use crate::limiter::{Limiter, Toll};
 use crate::refusal::Refusal;
 use crate::sign_in::SignIn;
-use crate::tenancy::{Address, Tenancy};
+use crate::tenancy::Tenancy;
 use crate::verify::{Proof, VerifierFault, Verifiers};
 
 /// Room for about 16,000 callers.
@@ -30,7 +31,7 @@ const VERIFY_TIMEOUT: Duration = Duration::from_secs(5);
 #[derive(Clone, Copy)]
 pub struct Attempt<'a> {
     pub authorization: Option<&'a HeaderValue>,
-    pub address: Address<'a>,
+    pub address: ServerAddress<'a>,
     /// The endpoint's path below the gateway's public URL, such as `/acme/support/mcp`.
     /// A token may have that URL as its audience.
     pub path: &'a str,
@@ -96,8 +97,8 @@ impl Gate {
     pub async fn admit(&self, attempt: Attempt<'_>) -> Result<Caller, Refusal> {
         let proof = self.verifiers.proof(&attempt)?;
         let (tenant, server) = match attempt.address {
-            Address::Sole => ("", ""),
-            Address::Tenant { tenant, server } => (tenant, server),
+            ServerAddress::Sole => ("", ""),
+            ServerAddress::Tenant { tenant, server } => (tenant, server),
         };
         let (kind, text) = proof.kind_and_text();
         let key = Fingerprint::of([kind, text, tenant, server, attempt.path]);

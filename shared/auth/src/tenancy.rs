@@ -4,21 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use fairlead_config::Config;
-use fairlead_config::access::{self, Subject, ToolMode, is_route_name};
+use fairlead_config::access::{self, Subject, ToolMode};
 
+use crate::address::ServerAddress;
 use crate::policy::{Layer, Policy};
 use crate::verify::Principal;
-
-/// The server that a request's path names.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Address<'a> {
-    /// `/mcp` or `/harpoon`: the one server of a file without `tenants`.
-    Sole,
-    Tenant {
-        tenant: &'a str,
-        server: &'a str,
-    },
-}
 
 /// An admitted caller's place, and the rules that hold for them in it.
 pub(crate) struct Seat {
@@ -67,20 +57,6 @@ struct Rule {
 #[derive(Default)]
 struct Members(HashSet<Subject>);
 
-impl<'a> Address<'a> {
-    pub(crate) fn names(self) -> (&'a str, &'a str) {
-        match self {
-            Self::Sole => ("default", "default"),
-            Self::Tenant { tenant, server } => (tenant, server),
-        }
-    }
-
-    pub(crate) fn is_well_formed(self) -> bool {
-        let (tenant, server) = self.names();
-        is_route_name(tenant) && is_route_name(server)
-    }
-}
-
 impl Tenancy {
     pub(crate) fn new(config: &Config) -> Self {
         let tenants = || config.tenants.iter().flatten();
@@ -109,14 +85,19 @@ impl Tenancy {
     }
 
     /// The cluster whose workspace path [`seat`](Self::seat) needs, if any.
-    pub(crate) fn cluster_to_look_up<'a>(&self, address: Address<'a>) -> Option<&'a str> {
-        let Address::Tenant { tenant, .. } = address else { return None };
+    pub(crate) fn cluster_to_look_up<'a>(&self, address: ServerAddress<'a>) -> Option<&'a str> {
+        let ServerAddress::Tenant { tenant, .. } = address else { return None };
         (self.other_clusters.is_some() && !self.listed.contains_key(tenant)).then_some(tenant)
     }
 
     /// `None` alike where there is no such server and where the principal is no member.
-    pub(crate) fn seat(&self, principal: &Principal, address: Address, path: Option<&str>) -> Option<Seat> {
-        let Address::Tenant { tenant, server } = address else {
+    pub(crate) fn seat(
+        &self,
+        principal: &Principal,
+        address: ServerAddress,
+        path: Option<&str>,
+    ) -> Option<Seat> {
+        let ServerAddress::Tenant { tenant, server } = address else {
             let server = self.sole.as_ref()?;
             return server.seat(principal, server.members.is_some() || principal.is_in_file(), None, None);
         };
@@ -167,7 +148,11 @@ impl Server {
         let rule = |(index, rule): (usize, &access::Rule)| Rule {
             subjects: rule.subjects.as_deref().map(Members::new),
             unless: Members::new(&rule.unless),
-            layer: Arc::new(Layer::new(&format!("{place}.rules[{index}]"), rule.allow.as_deref(), &rule.deny)),
+            layer: Arc::new(Layer::new(
+                &format!("{place}.rules[{index}]"),
+                rule.allow.as_deref(),
+                &rule.deny,
+            )),
         };
         Self {
             members: server.members.as_deref().map(Members::new),

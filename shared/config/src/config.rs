@@ -15,7 +15,7 @@ use crate::file::{self, PathSetting};
 use crate::harpoon::Harpoon;
 use crate::overrides::Overrides;
 use crate::provider::Provider;
-use crate::secret::{Mention, Role, SecretRef, Secrets, Setting, SettingError};
+use crate::secret::{Role, SecretRef, Secrets, Setting, SettingError, SettingUse};
 use crate::source::Source;
 use crate::tree::{Document, Fields, Node};
 
@@ -51,7 +51,7 @@ pub struct Config {
     /// What the operator should be told at the start.
     pub notices: Vec<String>,
     /// Every value in the file that may be a reference.
-    pub mentions: Vec<Mention>,
+    pub setting_uses: Vec<SettingUse>,
 }
 
 #[derive(Debug, Clone, Copy, Default, Deserialize, Serialize)]
@@ -98,7 +98,7 @@ impl Config {
 
     /// What a function has to resolve, each reference once.
     pub fn references(&self, role: Role) -> BTreeSet<&SecretRef> {
-        let used = self.mentions.iter().filter(|mention| mention.roles.contains(&role));
+        let used = self.setting_uses.iter().filter(|mention| mention.roles.contains(&role));
         used.filter_map(|mention| mention.setting.reference()).collect()
     }
 
@@ -177,7 +177,7 @@ impl Config {
                 at.key("harpoon"),
             ),
             notices: Vec::new(),
-            mentions: Vec::new(),
+            setting_uses: Vec::new(),
         };
         config.check_access(root, at);
         fields.finish();
@@ -211,7 +211,7 @@ fn read_providers(fields: &mut Fields, can_sign: bool) -> Vec<Provider> {
             provider.auth = UpstreamAuth::default_for(provider.org.is_some());
         }
         let roles: &[Role] = if provider.enabled { &[Role::Aggregate] } else { &[] };
-        let declare = |mention: &mut Mention| (mention.roles, mention.provider_only) = (roles, true);
+        let declare = |mention: &mut SettingUse| (mention.roles, mention.provider_only) = (roles, true);
         at.with_settings(declare, || provider.check(can_sign, at));
         if !seen.insert((provider.org.clone(), provider.name.clone())) {
             let rule = format!("another provider is named `{}`", provider.name);

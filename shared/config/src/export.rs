@@ -20,7 +20,7 @@ pub(crate) fn redacted(config: &Config, root: &Node) -> serde_yaml::Result<Strin
         "harpoon": config.harpoon,
     });
     fill(&mut file, defaults);
-    let secrets = config.mentions.iter().filter(|mention| mention.secret).map(|mention| &*mention.path);
+    let secrets = config.setting_uses.iter().filter(|mention| mention.secret).map(|mention| &*mention.path);
     redact(&mut file, "", &secrets.collect());
     serde_yaml::to_string(&file)
 }

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use crate::endpoint;
-use crate::secret::{Mention, Role, Setting};
+use crate::secret::{Role, Setting, SettingUse};
 use crate::text::printable;
 
 /// Reading stops at this many faults: past it they are mostly one mistake repeated.
@@ -95,7 +95,7 @@ impl Display for Faults {
 pub(crate) struct Findings {
     pub(crate) faults: Vec<Fault>,
     pub(crate) notices: Vec<String>,
-    pub(crate) settings: Vec<Mention>,
+    pub(crate) settings: Vec<SettingUse>,
     /// The paths of values that could not be read.
     unread: Vec<String>,
     /// Whether to make the checks that a cold start puts off.
@@ -234,12 +234,12 @@ impl<'a> Place<'a> {
                 "{self} is used exactly as written: a reference such as `env:NAME` is the whole value"
             ));
         }
-        let mention = Mention::new(self.to_string(), setting.clone(), secret);
+        let mention = SettingUse::new(self.to_string(), setting.clone(), secret);
         self.findings.borrow_mut().settings.push(mention);
     }
 
     /// Runs `check`, then lets `adjust` revise the settings that it declared.
-    pub(crate) fn with_settings<T>(&self, adjust: impl Fn(&mut Mention), check: impl FnOnce() -> T) -> T {
+    pub(crate) fn with_settings<T>(&self, adjust: impl Fn(&mut SettingUse), check: impl FnOnce() -> T) -> T {
         let before = self.findings.borrow().settings.len();
         let checked = check();
         self.findings.borrow_mut().settings[before..].iter_mut().for_each(adjust);

@@ -26,6 +26,6 @@ pub use harpoon::{ExactTarget, Harpoon, Target, TargetKind, TemplateTarget};
 pub use lock::{Lock, LockedProvider};
 pub use overrides::{Form, KNOBS, Knob, Overrides};
 pub use provider::{Era, Provider, Sessions, ToolOverride};
-pub use secret::{Mention, Role, SecretError, SecretRef, Secrets, Setting, SettingError};
+pub use secret::{Role, SecretError, SecretRef, Secrets, Setting, SettingError, SettingUse};
 pub use source::{MAX_FILE_BYTES, Source, read_document};
 pub use text::{is_invisible, names_a_credential, printable};

@@ -47,7 +47,7 @@ pub enum Role {
 
 /// One place where the configuration holds a [`Setting`].
 #[derive(Debug, Clone)]
-pub struct Mention {
+pub struct SettingUse {
     pub path: String,
     pub setting: Setting,
     /// Whether a literal here is a secret written into the file.
@@ -258,7 +258,7 @@ impl Debug for Setting {
     }
 }
 
-impl Mention {
+impl SettingUse {
     pub(crate) fn new(path: String, setting: Setting, secret: bool) -> Self {
         Self { path, setting, secret, roles: &[Role::Aggregate, Role::Harpoon], provider_only: false }
     }

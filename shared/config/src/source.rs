@@ -78,7 +78,7 @@ impl Source {
         let Findings { mut faults, notices, settings, .. } = findings.into_inner();
         if faults.is_empty() {
             let base_dir = self.path.as_deref().and_then(Path::parent).map(Into::into).unwrap_or_default();
-            return Ok((Config { base_dir, notices, mentions: settings, ..config }, document.root));
+            return Ok((Config { base_dir, notices, setting_uses: settings, ..config }, document.root));
         }
         for fault in &mut faults {
             if !self.overrides.claim(fault) {

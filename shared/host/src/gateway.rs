@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use fairlead_aggregate::Aggregate;
-use fairlead_auth::{Address, Attempt, Caller};
+use fairlead_auth::{Attempt, Caller, ServerAddress};
 use fairlead_base::BackgroundTasks;
 use fairlead_config::Config;
 use fairlead_mcp::{Body, Channel, Endpoint, MAX_REQUEST_BYTES, header};
@@ -174,8 +174,10 @@ impl Services {
         let address = route.address.as_ref();
         let attempt = Attempt {
             authorization,
-            address: address
-                .map_or(Address::Sole, |at| Address::Tenant { tenant: &at.tenant, server: &at.server }),
+            address: address.map_or(ServerAddress::Sole, |at| ServerAddress::Tenant {
+                tenant: &at.tenant,
+                server: &at.server,
+            }),
             path: &path,
             client: invocation.client,
             iam_arn: invocation.iam_arn.as_deref(),

@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use fairlead_aggregate::{Aggregate, Parts};
 use fairlead_auth::Gate;
 use fairlead_base::{BackgroundTasks, KeySource, Sealer};
-use fairlead_config::{Config, Faults, Lock, Mention, Role, SecretRef, Secrets, Setting, endpoint};
+use fairlead_config::{Config, Faults, Lock, Role, SecretRef, Secrets, Setting, SettingUse, endpoint};
 use fairlead_credentials::Credentials;
 use fairlead_harpoon::Harpoon;
 use fairlead_outbound::{Outbound, Roots};
@@ -100,7 +100,7 @@ impl Blueprint {
     }
 
     pub(crate) fn references(&self) -> BTreeSet<SecretRef> {
-        let settings = self.mentions().map(|mention| &mention.setting).chain([&self.state_key]);
+        let settings = self.setting_uses().map(|mention| &mention.setting).chain([&self.state_key]);
         settings.filter_map(Setting::reference).cloned().collect()
     }
 
@@ -146,16 +146,16 @@ impl Blueprint {
 
     /// Each unreadable secret, with its place in the file. A provider's own takes out that provider alone.
     pub(crate) fn missing(&self, secrets: &Secrets) -> Vec<String> {
-        let vital = self.mentions().filter(|mention| !mention.provider_only);
-        let missing = |mention: &Mention| {
+        let vital = self.setting_uses().filter(|mention| !mention.provider_only);
+        let missing = |mention: &SettingUse| {
             Some(format!("{}: {}", mention.path, secrets.get(mention.setting.reference()?).err()?))
         };
         vital.filter_map(missing).collect()
     }
 
-    fn mentions(&self) -> impl Iterator<Item = &Mention> {
+    fn setting_uses(&self) -> impl Iterator<Item = &SettingUse> {
         let verifies = matches!(self.admission, Admission::Configured);
-        self.config.mentions.iter().filter(move |Mention { path, roles, .. }| {
+        self.config.setting_uses.iter().filter(move |SettingUse { path, roles, .. }| {
             roles.contains(&self.role) && path != "state_key" && (verifies || !path.starts_with("auth."))
         })
     }

@@ -14,7 +14,7 @@ const SHORTEST_KEY: usize = 20;
 
 /// `document` is the text that would be zipped, which also has the parts that no function uses.
 pub(super) fn find(config: &Config, document: &Value, not_secret: &[String]) -> Vec<Fault> {
-    let certain = (config.mentions.iter())
+    let certain = (config.setting_uses.iter())
         .filter(|mention| mention.secret && mention.setting.literal().is_some())
         .filter(|mention| !mention.path.split('.').any(|key| SENT.contains(&key)))
         .map(|mention| {

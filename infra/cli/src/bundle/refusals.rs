@@ -33,7 +33,7 @@ pub(super) fn find(config: &Config, lock: Option<&Lock>, has_generated_state_key
 /// Loopback is not refused: a Lambda extension may listen there.
 pub(super) fn warnings(config: &Config) -> impl Iterator<Item = String> {
     let is_local = |text: &str| text.parse().is_ok_and(|url| fairlead_base::is_loopback(&url));
-    (config.mentions.iter())
+    (config.setting_uses.iter())
         .filter(move |mention| !mention.roles.is_empty() && mention.setting.literal().is_some_and(is_local))
         .map(|mention| {
             format!("{} is a loopback URL, which on Lambda is the function's own sandbox", mention.path)
@@ -59,7 +59,7 @@ fn unlocked(config: &Config, lock: &Lock) -> impl Iterator<Item = Fault> {
 }
 
 fn secret_files(config: &Config) -> impl Iterator<Item = Fault> {
-    config.mentions.iter().filter(|mention| !mention.roles.is_empty()).filter_map(|mention| {
+    config.setting_uses.iter().filter(|mention| !mention.roles.is_empty()).filter_map(|mention| {
         let file @ SecretRef::File(_) = mention.setting.reference()? else { return None };
         Some(fault(
             &mention.path,

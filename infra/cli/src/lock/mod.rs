@@ -71,7 +71,7 @@ async fn observe(mut config: Config, old: Option<&Lock>, askers: &Askers) -> Res
 
     // Harpoon is not locked, so its secrets are not needed.
     config.harpoon.targets.clear();
-    config.mentions.retain(|mention| !mention.path.starts_with("harpoon."));
+    config.setting_uses.retain(|mention| !mention.path.starts_with("harpoon."));
     let mut failures = Vec::new();
     for (provider, outcome) in Survey::start(config, askers).await?.providers().await {
         match outcome {

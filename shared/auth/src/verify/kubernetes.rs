@@ -19,10 +19,10 @@ use url::Url;
 
 use super::fetch::{self, FetchError};
 use super::principal::{Principal, Standing, is_sound_name};
+use crate::address::ServerAddress;
 use crate::gate::Attempt;
 use crate::limiter::Toll;
 use crate::refusal::Refusal;
-use crate::tenancy::Address;
 
 const PATH_TTL: Duration = Duration::from_mins(5);
 const MAX_PATHS: usize = 4096;
@@ -109,8 +109,8 @@ impl Cluster {
     ) -> Result<Principal, Refusal> {
         toll.pay()?;
         let (cluster, server) = match attempt.address {
-            Address::Sole => (ROOT, attempt.address.names().1),
-            Address::Tenant { tenant, server } => (tenant, server),
+            ServerAddress::Sole => (ROOT, attempt.address.names().1),
+            ServerAddress::Tenant { tenant, server } => (tenant, server),
         };
         let user = self.authenticate(token, cluster, attempt.deadline).await?;
         let account = user.username.strip_prefix("system:serviceaccount:");
@@ -223,14 +223,14 @@ impl Cluster {
     }
 
     /// Tenants that share one cluster are kept apart by their namespaces.
-    fn namespace<'a>(&'a self, address: Address<'a>) -> &'a str {
+    fn namespace<'a>(&'a self, address: ServerAddress<'a>) -> &'a str {
         match address {
-            Address::Tenant { tenant, .. } => match self.namespaces.get(tenant) {
+            ServerAddress::Tenant { tenant, .. } => match self.namespaces.get(tenant) {
                 Some(namespace) => namespace,
                 None if self.is_kcp => "default",
                 None => tenant,
             },
-            Address::Sole => "default",
+            ServerAddress::Sole => "default",
         }
     }
 

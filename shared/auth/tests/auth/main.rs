@@ -8,7 +8,7 @@ mod rules;
 
 use std::time::Duration;
 
-use fairlead_auth::{Address, Attempt, Caller, Gate, Refusal};
+use fairlead_auth::{Attempt, Caller, Gate, Refusal, ServerAddress};
 use fairlead_config::{Config, Secrets};
 use fairlead_outbound::Outbound;
 use futures_util::FutureExt;
@@ -29,7 +29,7 @@ fn attempt(at: &str) -> Attempt<'_> {
         authorization: None,
         address: at
             .split_once('/')
-            .map_or(Address::Sole, |(tenant, server)| Address::Tenant { tenant, server }),
+            .map_or(ServerAddress::Sole, |(tenant, server)| ServerAddress::Tenant { tenant, server }),
         path: "/mcp",
         client: None,
         iam_arn: None,

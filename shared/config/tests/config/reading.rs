@@ -102,7 +102,7 @@ fn unquoted_numbers_and_booleans_keep_their_spelling_as_text() {
     ] {
         let text = template(&format!("headers: {{X-Version: {word}}}"));
         for text in [compact(&text), text] {
-            assert_eq!(load(&text).mentions[0].setting.literal(), Some(word), "{text}");
+            assert_eq!(load(&text).setting_uses[0].setting.literal(), Some(word), "{text}");
         }
     }
 }

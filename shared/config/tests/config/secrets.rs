@@ -33,7 +33,7 @@ fn each_function_resolves_only_what_it_uses() {
 fn a_credential_written_into_the_file_is_marked() {
     let keys = "headers: {X-Api-Key: a, X-Tenant: b, Authorization: c}, http_proxy: 'http://user:pass@proxy.example'";
     let config = load(&provider(keys));
-    let secrets = config.mentions.iter().filter(|mention| mention.secret).map(|mention| &*mention.path);
+    let secrets = config.setting_uses.iter().filter(|mention| mention.secret).map(|mention| &*mention.path);
     assert!(secrets.eq([
         "providers[0].http_proxy",
         "providers[0].headers.X-Api-Key",
