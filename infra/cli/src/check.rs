@@ -1,7 +1,7 @@
 //! `fairlead check`: the configuration, and the certificates and lock that go with it.
 
 use anyhow::{Result, bail};
-use fairlead_config::{Config, Lock};
+use fairlead_config::{Config, Fault, Lock, ToolPatterns};
 use fairlead_outbound::Roots;
 
 use crate::local;
@@ -14,6 +14,10 @@ pub(crate) fn run(settings: &Settings) -> Result<()> {
         (Err(first), Err(second)) => bail!("{first:#}\n\n{second}"),
         (certificates, lock) => certificates.and(Ok(lock?))?,
     };
+    let faults = rule_faults(&config, lock.as_ref());
+    if !faults.is_empty() {
+        bail!(settings.source()?.locate(faults));
+    }
     for provider in local::enabled(&config) {
         if lock.as_ref().is_some_and(|lock| lock.provider(provider.org.as_deref(), &provider.name).is_none())
         {
@@ -31,6 +35,19 @@ pub(crate) fn run(settings: &Settings) -> Result<()> {
         count(config.harpoon.targets.len(), "Harpoon target"),
         if lock.is_some() { "locked" } else { "no lock" },
     ))
+}
+
+/// The access rules that can match nothing, judged by the file and by the lock.
+pub(crate) fn rule_faults(config: &Config, lock: Option<&Lock>) -> Vec<Fault> {
+    let patterns = ToolPatterns::of(config);
+    let locked = || lock.iter().flat_map(|lock| &lock.providers);
+    let certain = patterns.unmatched_in(locked().filter(|provider| !provider.per_caller));
+    // A per-caller entry holds one caller's list, and a rule may be meant for a tool that only others have.
+    for doubt in patterns.unmatched_in(locked()).iter().filter(|fault| !certain.contains(fault)) {
+        terminal::note(format!("for the caller that the lock was made as, {doubt}"));
+    }
+    let is_new = |fault: &Fault| config.rule_faults.iter().all(|known| known.path != fault.path);
+    config.rule_faults.iter().cloned().chain(certain.into_iter().filter(is_new)).collect()
 }
 
 /// A path that a variable holds is left for the start, when the variable is sure to be set.

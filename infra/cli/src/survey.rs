@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use fairlead_auth::{Attempt, Caller};
-use fairlead_config::{Config, LockedProvider, Provider};
+use fairlead_config::{Config, LockedProvider, Provider, ToolPatterns};
 use fairlead_harpoon::ProxyCheck;
 use fairlead_host::Services;
 use futures_util::{StreamExt, stream};
@@ -37,6 +37,7 @@ pub(crate) struct Survey {
     /// By name, each platform provider before the orgs' copies.
     providers: Vec<Provider>,
     callers: Vec<Caller>,
+    patterns: ToolPatterns,
 }
 
 impl Survey {
@@ -45,11 +46,12 @@ impl Survey {
         providers.sort_by(|a, b| (&a.name, &a.org).cmp(&(&b.name, &b.org)));
         let servers =
             askers.server.clone().map_or_else(|| local::servers(&config), |server| vec![(server, None)]);
+        let patterns = ToolPatterns::of(&config);
         let outbound = local::outbound(&config)?;
         let gateway = local::start(config, !askers.tokens.is_empty(), None).await?;
         let services = gateway.services(soon()).await.context("a secret could not be read")?;
 
-        let mut survey = Self { services, providers, callers: Vec::new() };
+        let mut survey = Self { services, providers, callers: Vec::new(), patterns };
         for reference in &askers.tokens {
             let bearer = local::bearer(reference, &outbound).await?;
             survey
@@ -96,15 +98,22 @@ impl Survey {
         self.callers.iter().find(|caller| org.is_none_or(|org| caller.may_use_org(org))).cloned()
     }
 
+    /// Asks them all, and notes each access pattern that matches nothing in its provider's answer.
     pub(crate) async fn providers(&self) -> Vec<(&Provider, Outcome)> {
         let progress = terminal::progress("Asking providers", Some(self.providers.len()));
         let ask = |provider| async move { (provider, self.ask(provider).await) };
-        stream::iter(&self.providers)
+        let outcomes: Vec<_> = stream::iter(&self.providers)
             .map(ask)
             .buffered(CONCURRENT_PROVIDERS)
             .inspect(|_| progress.inc(1))
             .collect()
-            .await
+            .await;
+        drop(progress);
+        let answers = outcomes.iter().filter_map(|(_, outcome)| outcome.as_ref()?.as_ref().ok());
+        for fault in self.patterns.unmatched_in(answers) {
+            terminal::note(fault.to_string());
+        }
+        outcomes
     }
 
     async fn ask(&self, provider: &Provider) -> Outcome {

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::sync::Arc;
 
-use fairlead_config::access::{Pattern, PatternKind};
-use wildmatch::WildMatchPattern;
+use fairlead_config::access::{GlobMatcher, Pattern, PatternKind};
 
 use crate::denial::{Denial, Reason};
 use crate::resource;
@@ -49,8 +48,7 @@ struct Globs {
 struct Glob {
     index: usize,
     text: String,
-    /// `?` is common in URIs, so the one-character wildcard is a character that no name has.
-    matcher: WildMatchPattern<'*', '\0'>,
+    matcher: GlobMatcher,
 }
 
 impl Policy {
@@ -194,7 +192,7 @@ impl Patterns {
 impl Globs {
     fn add(&mut self, index: usize, text: String) {
         if text.contains('*') {
-            self.wild.push(Glob { index, matcher: WildMatchPattern::new(&text), text });
+            self.wild.push(Glob { index, matcher: GlobMatcher::new(&text), text });
         } else {
             self.exact.entry(text).or_insert(index);
         }

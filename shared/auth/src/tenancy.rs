@@ -67,7 +67,7 @@ impl Tenancy {
             }
         }
         let other_clusters = config.auth.as_ref().and_then(access::Auth::kcp).and_then(|kcp| {
-            let server = Server::new("auth.kubernetes.kcp.other_clusters", kcp.other_clusters.as_ref()?);
+            let server = Server::new(access::Server::OTHER_CLUSTERS_PATH, kcp.other_clusters.as_ref()?);
             let tenants_root = format!("{}:", kcp.tenants_root);
             let paths = tenants().rev().filter_map(|(name, tenant)| {
                 let workspace = tenant.workspace.as_ref().map(|name| format!(":{name}")).unwrap_or_default();
@@ -75,7 +75,12 @@ impl Tenancy {
             });
             Some(OtherClusters { listed_at: paths.collect(), tenants_root, server })
         });
-        let sole = || Server::new("server", config.server.as_ref().unwrap_or(&access::Server::default()));
+        let sole = || {
+            Server::new(
+                access::Server::SOLE_PATH,
+                config.server.as_ref().unwrap_or(&access::Server::default()),
+            )
+        };
         Self {
             sole: config.tenants.is_none().then(sole),
             listed: tenants().map(|(name, tenant)| (name.clone(), Tenant::new(name, tenant))).collect(),
@@ -120,7 +125,7 @@ impl Tenancy {
 
 impl Tenant {
     fn new(tenant_name: &str, tenant: &access::Tenant) -> Self {
-        let place = |name| format!("tenants.{tenant_name}.servers.{name}");
+        let place = |name| access::Server::path(tenant_name, name);
         Self {
             org: tenant.org.clone(),
             workspace: tenant.workspace.clone(),

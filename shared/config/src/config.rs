@@ -1,7 +1,7 @@
 //! The top level of the file.
 
 use std::collections::{BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use secrecy::ExposeSecret;
@@ -10,13 +10,13 @@ use url::Url;
 
 use crate::access::{self, Auth, Server, Tenants, UpstreamAuth};
 use crate::endpoint;
-use crate::fault::{Faults, Invalid, Place};
-use crate::file::{self, PathSetting};
+use crate::fault::{Fault, Invalid};
+use crate::file;
 use crate::harpoon::Harpoon;
-use crate::overrides::Overrides;
+use crate::path::PathSetting;
+use crate::place::Place;
 use crate::provider::Provider;
 use crate::secret::{Role, SecretRef, Secrets, Setting, SettingError, SettingUse};
-use crate::source::Source;
 use crate::tree::{Document, Fields, Node};
 
 const DAY_MS: u64 = 86_400_000;
@@ -50,6 +50,9 @@ pub struct Config {
     pub harpoon: Harpoon,
     /// What the operator should be told at the start.
     pub notices: Vec<String>,
+    /// The access rules that the file alone shows to match nothing. They fail `check` and `bundle`, and a start
+    /// logs them. [`ToolPatterns`](crate::ToolPatterns) finds those that only a provider's lists can show.
+    pub rule_faults: Vec<Fault>,
     /// Every value in the file that may be a reference.
     pub setting_uses: Vec<SettingUse>,
 }
@@ -87,15 +90,6 @@ pub enum LogFormat {
 }
 
 impl Config {
-    pub fn load(path: &Path, overrides: Overrides) -> Result<Self, Faults> {
-        Source::open(path, overrides)?.load()
-    }
-
-    /// Reads text that has no file and no overrides, with every check.
-    pub fn parse(text: &str) -> Result<Self, Faults> {
-        Source::new(text, Overrides::default()).check()
-    }
-
     /// What a function has to resolve, each reference once.
     pub fn references(&self, role: Role) -> BTreeSet<&SecretRef> {
         let used = self.setting_uses.iter().filter(|mention| mention.roles.contains(&role));
@@ -177,6 +171,7 @@ impl Config {
                 at.key("harpoon"),
             ),
             notices: Vec::new(),
+            rule_faults: Vec::new(),
             setting_uses: Vec::new(),
         };
         config.check_access(root, at);
@@ -194,13 +189,7 @@ impl Config {
         {
             return;
         }
-        let mut names: Vec<_> = self.providers.iter().map(|provider| provider.name.as_str()).collect();
-        if let Some(Node::List(written)) = root.get("providers")
-            && written.len() != names.len()
-        {
-            names.extend(written.iter().filter_map(|provider| provider.get("name")?.as_text()));
-        }
-        access::check(&at, self.auth.as_ref(), self.tenants.as_ref(), self.server.as_ref(), &names);
+        access::check(&at, self.auth.as_ref(), self.tenants.as_ref(), self.server.as_ref());
     }
 }
 

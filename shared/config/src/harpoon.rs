@@ -12,9 +12,11 @@ use url::Url;
 
 use crate::access::{self, Upstream, UpstreamAuth};
 use crate::endpoint;
-use crate::fault::{Invalid, Place, closest};
-use crate::file::PathSetting;
+use crate::fault::Invalid;
+use crate::path::PathSetting;
+use crate::place::Place;
 use crate::secret::{Secrets, Setting, SettingError};
+use crate::suggest::closest;
 use crate::text::{is_slug, names_a_credential, sets_authorization};
 use crate::tree::{Fields, Node, decode};
 
@@ -93,6 +95,12 @@ struct WrittenTarget {
 }
 
 impl Harpoon {
+    /// Takes the place of a provider's name, in tool names and in access rules.
+    pub const NAME: &str = "harpoon";
+    /// The tools that Harpoon has besides its targets.
+    pub const GENERIC_TOOLS: [&str; 4] =
+        ["list_targets", "call_target", "call_target_template", "call_target_write"];
+
     pub fn exact_url(&self, target: &ExactTarget, secrets: &Secrets) -> Result<Url, SettingError> {
         secrets.parse(&target.url, |text| self.parse_url(text))
     }

@@ -137,6 +137,14 @@ impl LockedProvider {
         Ok(parts)
     }
 
+    pub(crate) fn tool_names(&self) -> Vec<String> {
+        names(&self.tools)
+    }
+
+    pub(crate) fn prompt_names(&self) -> Vec<String> {
+        names(&self.prompts)
+    }
+
     fn key(&self) -> (&str, Option<&str>) {
         (&self.name, self.org.as_deref())
     }
@@ -150,6 +158,10 @@ impl LockedProvider {
         let sort = |list| to_raw_value(&by_name(list)?.into_iter().map(|(_, item)| item).collect::<Vec<_>>());
         Ok(Self { tools: sort(&self.tools)?, prompts: sort(&self.prompts)?, ..self.clone() })
     }
+}
+
+fn names(list: &RawValue) -> Vec<String> {
+    by_name(list).into_iter().flatten().map(|(name, _)| name).filter(|name| !name.is_empty()).collect()
 }
 
 fn by_name(list: &RawValue) -> serde_json::Result<Vec<(String, &RawValue)>> {

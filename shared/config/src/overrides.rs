@@ -2,8 +2,10 @@
 
 use indexmap::IndexMap;
 
-use crate::fault::{Fault, Invalid, Place, closest};
+use crate::fault::{Fault, Invalid};
+use crate::place::Place;
 use crate::secret::Setting;
+use crate::suggest::closest;
 use crate::tree::{Entry, Node, Scalar};
 
 /// A key that a flag or a variable can set. The flag wins.

@@ -10,7 +10,8 @@ use url::Url;
 
 use crate::access::{self, Upstream, UpstreamAuth};
 use crate::endpoint;
-use crate::fault::{Invalid, Place};
+use crate::fault::Invalid;
+use crate::place::Place;
 use crate::secret::{Secrets, Setting, SettingError};
 use crate::text::{is_slug, names_a_credential, sets_authorization};
 
@@ -147,6 +148,11 @@ impl Provider {
         Duration::from_millis(self.timeout_ms)
     }
 
+    /// The original name and the new name of each tool that `tools` renames.
+    pub(crate) fn renames(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.tools.iter().filter_map(|(original, tool)| Some((original.as_str(), tool.name.as_deref()?)))
+    }
+
     fn parse_url(&self, text: &str) -> Result<Url, Invalid> {
         let url = endpoint::http_or_https(text)?;
         if endpoint::is_exposed(&url) && !self.allow_plaintext_http {
@@ -198,8 +204,7 @@ impl Provider {
 
     fn check_renames(&self, at: Place) {
         let mut seen = HashSet::new();
-        for (original, tool) in &self.tools {
-            let Some(name) = &tool.name else { continue };
+        for (original, name) in self.renames() {
             let at = at.key(original);
             let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
             let room = if self.prefix { 62_usize.saturating_sub(self.name.len()) } else { 64 };

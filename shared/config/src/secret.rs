@@ -9,8 +9,9 @@ use std::sync::Arc;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
-use crate::fault::{Invalid, closest};
+use crate::fault::Invalid;
 use crate::file;
+use crate::suggest::closest;
 
 /// What stands for a literal wherever a configuration is shown.
 pub(crate) const REDACTED: &str = "<redacted>";

@@ -5,10 +5,11 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::config::Config;
-use crate::fault::{Faults, Findings, Invalid, Place};
+use crate::fault::{Fault, Faults, Invalid};
 use crate::overrides::Overrides;
+use crate::place::{Findings, Place};
 use crate::tree::{self, Node};
-use crate::{export, file, tunnel};
+use crate::{export, file, patterns, tunnel};
 
 pub const MAX_FILE_BYTES: usize = 16 << 20;
 
@@ -17,6 +18,17 @@ pub struct Source {
     text: String,
     path: Option<PathBuf>,
     overrides: Overrides,
+}
+
+impl Config {
+    pub fn load(path: &Path, overrides: Overrides) -> Result<Self, Faults> {
+        Source::open(path, overrides)?.load()
+    }
+
+    /// Reads text that has no file and no overrides, with every check.
+    pub fn parse(text: &str) -> Result<Self, Faults> {
+        Source::new(text, Overrides::default()).check()
+    }
 }
 
 impl Source {
@@ -65,28 +77,43 @@ impl Source {
         serde_json::to_string(&root).map_err(|error| unwritable(&error))
     }
 
+    /// Gives each of `faults`, which were found after reading, its line in this file.
+    pub fn locate(&self, faults: Vec<Fault>) -> Faults {
+        let root = self.read(false).map(|(_, root)| root).unwrap_or_default();
+        self.with_lines(faults, &root)
+    }
+
     fn read(&self, thorough: bool) -> Result<(Config, Node<'_>), Faults> {
         let findings = RefCell::new(Findings::new(thorough));
         let at = Place::root(&findings);
-        let failed = |faults| Faults { file: self.path.clone(), faults };
 
-        let mut document = tree::parse(&self.text, at).map_err(|fault| failed(vec![fault]))?;
+        let mut document = tree::parse(&self.text, at)
+            .map_err(|fault| Faults { file: self.path.clone(), faults: vec![fault] })?;
         tunnel::remove(&mut document.root, at);
         self.overrides.apply(&mut document.root, at);
         let config = Config::read(&document, at);
 
-        let Findings { mut faults, notices, settings, .. } = findings.into_inner();
-        if faults.is_empty() {
-            let base_dir = self.path.as_deref().and_then(Path::parent).map(Into::into).unwrap_or_default();
-            return Ok((Config { base_dir, notices, setting_uses: settings, ..config }, document.root));
+        // A provider or a target with a fault is left out, and the patterns for it would then seem wrong too.
+        if findings.borrow().faults.is_empty() {
+            patterns::check(&config, at);
         }
+
+        let Findings { faults, rule_faults, notices, setting_uses, .. } = findings.into_inner();
+        if !faults.is_empty() {
+            return Err(self.with_lines(faults, &document.root));
+        }
+        let base_dir = self.path.as_deref().and_then(Path::parent).map(Into::into).unwrap_or_default();
+        Ok((Config { base_dir, notices, rule_faults, setting_uses, ..config }, document.root))
+    }
+
+    fn with_lines(&self, mut faults: Vec<Fault>, root: &Node) -> Faults {
         for fault in &mut faults {
             if !self.overrides.claim(fault) {
-                fault.line = document.root.line(&fault.path, &self.text);
+                fault.line = root.line(&fault.path, &self.text);
             }
         }
         faults.sort_by_key(|fault| fault.line);
-        Err(failed(faults))
+        Faults { file: self.path.clone(), faults }
     }
 }
 

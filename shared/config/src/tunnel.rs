@@ -1,7 +1,7 @@
 //! The parts of a tunnel client's file that mean nothing without a tunnel. They are accepted and never read.
 
 use crate::endpoint;
-use crate::fault::Place;
+use crate::place::Place;
 use crate::secret::Setting;
 use crate::text::is_slug;
 use crate::tree::Node;

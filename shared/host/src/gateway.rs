@@ -58,6 +58,9 @@ impl Gateway {
         for notice in &config.notices {
             tracing::warn!("{notice}");
         }
+        for fault in &config.rule_faults {
+            tracing::error!("{fault}");
+        }
         Ok(Self(Arc::new(Rotation::start(Blueprint::new(config, options)?).await?)))
     }
 

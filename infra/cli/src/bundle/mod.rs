@@ -10,7 +10,7 @@ use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use fairlead_config::{Config, Fault, Faults, Lock, Overrides, Role, Source};
+use fairlead_config::{Config, Fault, Lock, Overrides, Role, Source};
 use fairlead_mcp::json;
 use indicatif::HumanBytes;
 use zip::write::SimpleFileOptions;
@@ -18,6 +18,7 @@ use zip::{DateTime, System, ZipWriter};
 
 use self::executable::Executable;
 use self::manifest::{Function, Manifest};
+use crate::check;
 
 const CA_BUNDLE: &str = "ca-bundle.pem";
 
@@ -77,8 +78,9 @@ fn prepare(path: &Path, args: &Args) -> Result<(Config, Vec<Include>)> {
 
     let mut faults = refusals::find(&config, lock.as_ref(), args.generated_state_key);
     faults.extend(literals::find(&config, &serde_json::from_str(&compact)?, &args.not_secret));
+    faults.extend(check::rule_faults(&config, lock.as_ref()));
     if !faults.is_empty() {
-        return Err(Faults { file: Some(path.into()), faults }.into());
+        return Err(source.locate(faults).into());
     }
     for warning in config.notices.iter().cloned().chain(refusals::warnings(&config)) {
         eprintln!("note: {warning}");

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use fairlead_config::access::{IamPrincipal, Subject};
+use fairlead_config::access::{IamPrincipal, OPERATOR, Subject};
 
 #[derive(Clone)]
 pub(crate) struct Principal {
@@ -54,7 +54,7 @@ impl Principal {
     }
 
     pub(crate) fn operator() -> Self {
-        Self::new(Subject::User("operator".into()), [].into_iter(), Standing::Admitted)
+        Self::new(Subject::User(OPERATOR.into()), [].into_iter(), Standing::Admitted)
     }
 
     /// Each session of a role is a caller of its own, and a member through the role.

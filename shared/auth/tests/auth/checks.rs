@@ -99,10 +99,10 @@ fn upstream_credentials_are_checked_against_their_owner() {
 }
 
 #[test]
-fn a_name_that_nothing_bears_gets_a_notice() {
+fn a_rule_with_unknown_names_opens_but_is_reported() {
     let auth = "auth: {tokens: [{token: 'env:A', user: a}]}";
     let config =
         crate::config(&format!("{auth}\nserver: {{rules: [{{for: ['group:temps'], deny: [githb__x]}}]}}"));
-    let notices = config.notices.join("\n");
-    assert!(notices.contains("`group:temps`") && notices.contains("`githb`"), "{notices}");
+    let faults = format!("{:?}", config.rule_faults);
+    assert!(faults.contains("`group:temps`") && faults.contains("`githb`"), "{faults}");
 }

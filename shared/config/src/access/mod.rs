@@ -1,30 +1,27 @@
 //! Who gets in (`auth`), what they see (`tenants`, `server`), and what upstreams get (`auth.type`).
 
 mod names;
+mod pattern;
+mod subject_check;
 mod tenants;
 mod upstream;
 mod verifiers;
 
-pub use names::{IamPrincipal, KUBERNETES, Pattern, PatternKind, Subject, is_route_name};
+pub(crate) use names::check_org;
+pub use names::{IamPrincipal, KUBERNETES, OPERATOR, Subject, is_route_name};
+pub use pattern::{GlobMatcher, Pattern, PatternKind};
 pub use tenants::{Rule, Server, Tenant, Tenants, ToolMode};
 pub(crate) use upstream::Upstream;
 pub use upstream::{ClientAuth, OAuthClient, UpstreamAuth};
 pub use verifiers::{Auth, Kcp, Kubernetes, Oidc, StaticToken};
 
-use crate::fault::Place;
-use tenants::Known;
+use crate::place::Place;
+use subject_check::SubjectCheck;
 
 /// Checks the three sections, each alone and against the others.
-pub(crate) fn check(
-    root: &Place,
-    auth: Option<&Auth>,
-    tenants: Option<&Tenants>,
-    server: Option<&Server>,
-    providers: &[&str],
-) {
-    let known = Known::new(auth, providers);
+pub(crate) fn check(root: &Place, auth: Option<&Auth>, tenants: Option<&Tenants>, server: Option<&Server>) {
     if let Some(auth) = auth {
-        auth.check(&root.key("auth"), &known);
+        auth.check(&root.key("auth"));
     }
     let place = root.key("server");
     match (tenants, server) {
@@ -32,25 +29,33 @@ pub(crate) fn check(
             "`server` describes the one server of a file without `tenants`",
             "move its settings to `tenants.<tenant>.servers.<server>`",
         ),
-        (None, Some(server)) => server.check(&place, &known),
+        (None, Some(server)) => server.check(&place),
         (_, None) => {}
     }
     if let Some(tenants) = tenants {
-        tenants::check(&root.key("tenants"), tenants, &known);
+        let shares_cluster = auth.is_some_and(|auth| auth.kubernetes.is_some() && auth.kcp().is_none());
+        tenants::check(&root.key("tenants"), tenants, shares_cluster);
     } else if auth.is_some_and(Auth::needs_members) && server.is_none_or(|server| server.members.is_none()) {
         place.fault(
             "a sign-in alone admits no one, and the file names no members",
             "list them, as in `server: {members: [\"group:corp/support\"]}`; `corp/*` is everyone at the issuer `corp`",
         );
     }
+    check_subjects(root, auth, tenants, server);
 }
 
-/// Checks the name of an org or a workspace.
-pub(crate) fn check_org(place: &Place, name: &str) {
-    if !is_route_name(name) || name.contains(':') {
-        place.fault(
-            "an org or workspace has a name of up to 253 letters, digits, `.`, `_` and `-`, starting with a letter or digit",
-            "rename it",
-        );
+fn check_subjects(root: &Place, auth: Option<&Auth>, tenants: Option<&Tenants>, server: Option<&Server>) {
+    let subjects = SubjectCheck::new(auth);
+    if let Some(server) = server {
+        subjects.server(&root.key(Server::SOLE_PATH), server);
+    }
+    if let Some(server) = auth.and_then(|auth| auth.kcp()?.other_clusters.as_ref()) {
+        subjects.server(&root.key(Server::OTHER_CLUSTERS_PATH), server);
+    }
+    for (tenant_name, tenant) in tenants.into_iter().flatten() {
+        subjects.members(&root.key("tenants").key(tenant_name).key("members"), &tenant.members);
+        for (name, server) in &tenant.servers {
+            subjects.server(&root.key(&Server::path(tenant_name, name)), server);
+        }
     }
 }

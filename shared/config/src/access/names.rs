@@ -1,13 +1,17 @@
-//! The small languages of access control: who is meant, and which tools.
+//! The names of callers, tenants and orgs.
 
 use std::fmt::{self, Display};
 
 use serde::Deserialize;
 
 use crate::fault::Invalid;
+use crate::place::Place;
 
 /// Stands where an issuer's name would, for those whom the cluster vouches for.
 pub const KUBERNETES: &str = "kubernetes";
+
+/// The user name of whoever runs a `fairlead` command against a local gateway.
+pub const OPERATOR: &str = "operator";
 
 /// Someone that `members`, `for` or `unless` names.
 ///
@@ -29,26 +33,21 @@ pub enum Subject {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct IamPrincipal(String);
 
-/// One entry of `allow` or `deny`: a glob over `<provider>__<name>`, in which `*` is any text.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Pattern {
-    pub kind: PatternKind,
-    pub glob: String,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum PatternKind {
-    Tool,
-    Prompt,
-    Resource,
-}
-
 /// Whether a tenant, a cluster or a server may be called this. Such a name is safe in a URL or a header.
 pub fn is_route_name(name: &str) -> bool {
     name.len() <= 253
         && name.starts_with(|first: char| first.is_ascii_alphanumeric())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._:-".contains(&byte))
+}
+
+/// Checks the name of an org or a workspace.
+pub(crate) fn check_org(place: &Place, name: &str) {
+    if !is_route_name(name) || name.contains(':') {
+        place.fault(
+            "an org or workspace has a name of up to 253 letters, digits, `.`, `_` and `-`, starting with a letter or digit",
+            "rename it",
+        );
+    }
 }
 
 impl Subject {
@@ -132,37 +131,5 @@ impl IamPrincipal {
         };
         (account.len() == 12 && account.bytes().all(|byte| byte.is_ascii_digit()) && !name.is_empty())
             .then(|| Self(format!("arn:{partition}:iam::{account}:{kind}/{name}")))
-    }
-}
-
-impl Pattern {
-    /// The provider, where the pattern spells one out.
-    pub(super) fn provider(&self) -> Option<&str> {
-        self.glob.split_once("__").map(|(provider, _)| provider).filter(|provider| !provider.contains('*'))
-    }
-}
-
-impl TryFrom<String> for Pattern {
-    type Error = Invalid;
-
-    fn try_from(text: String) -> Result<Self, Invalid> {
-        let text = text.trim();
-        let (kind, glob) = match text.split_once(':') {
-            Some(("prompt", glob)) => (PatternKind::Prompt, glob.trim_start()),
-            Some(("resource", glob)) => (PatternKind::Resource, glob.trim_start()),
-            _ => (PatternKind::Tool, text),
-        };
-        // What comes before the first `*` or `__` has to be the start of a provider's name.
-        let head = glob.find('*').into_iter().chain(glob.find("__")).min().map(|end| &glob[..end]);
-        let in_name = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"_-".contains(&byte);
-        let foreign_syntax =
-            kind != PatternKind::Resource && glob.contains(['?', '[', '{', '|', ',', '^', '$']);
-        if foreign_syntax || glob.starts_with("__") || !head.is_some_and(|head| head.bytes().all(in_name)) {
-            return Err(Invalid::new(
-                "a pattern matches `<provider>__<name>`, and its only wildcard is `*`",
-                "write `github__get_*`, `prompt:github__review` or `resource:github__repo://acme/*`",
-            ));
-        }
-        Ok(Self { kind, glob: glob.into() })
     }
 }

@@ -1,14 +1,13 @@
 //! The `tenants` and `server` sections: who is a member where, and what they may use.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::check_org;
-use super::names::{KUBERNETES, Pattern, Subject, is_route_name};
-use super::verifiers::{Auth, StaticToken};
-use crate::fault::{Place, closest};
+use super::names::{Subject, check_org, is_route_name};
+use super::pattern::Pattern;
+use crate::place::Place;
 
 pub type Tenants = IndexMap<String, Tenant>;
 
@@ -56,21 +55,14 @@ pub enum ToolMode {
     Search,
 }
 
-/// What the rest of the file defines. A misspelt name in a `deny` or a rule would silently let callers through.
-pub(super) struct Known<'a> {
-    auth: Option<&'a Auth>,
-    static_subjects: HashSet<Subject>,
-    providers: HashSet<&'a str>,
-}
-
-pub(super) fn check(place: &Place, tenants: &Tenants, known: &Known) {
-    let shared_cluster = known.auth.is_some_and(|auth| auth.kubernetes.is_some() && auth.kcp().is_none());
+/// With `shares_cluster`, the tenants are in one Kubernetes cluster, where only namespaces keep them apart.
+pub(super) fn check(place: &Place, tenants: &Tenants, shares_cluster: bool) {
     let mut namespaces = HashMap::new();
     for (name, tenant) in tenants {
         let place = place.key(name);
         check_route_name(&place, name);
-        tenant.check(&place, known);
-        if shared_cluster
+        tenant.check(&place);
+        if shares_cluster
             && let Some(other) = namespaces.insert(tenant.namespace.as_ref().unwrap_or(name), name)
         {
             place.fault(
@@ -91,7 +83,7 @@ fn check_route_name(place: &Place, name: &str) {
 }
 
 impl Tenant {
-    fn check(&self, place: &Place, known: &Known) {
+    fn check(&self, place: &Place) {
         for (key, name) in [("org", &self.org), ("workspace", &self.workspace)] {
             if let Some(name) = name {
                 check_org(&place.key(key), name);
@@ -107,105 +99,51 @@ impl Tenant {
                 .key("namespace")
                 .fault("this is not a Kubernetes namespace", "give the namespace's name alone");
         }
-        known.check_members(&place.key("members"), &self.members);
         let servers = place.key("servers");
         for (name, server) in &self.servers {
             let place = servers.key(name);
             check_route_name(&place, name);
-            server.check_for_tenant(&place, known);
+            server.check_for_tenant(&place);
         }
     }
 }
 
 impl Server {
-    pub(super) fn check_for_tenant(&self, place: &Place, known: &Known) {
+    /// Where the file has the one server of a gateway without tenants.
+    pub const SOLE_PATH: &str = "server";
+    /// Where the file has the server of the kcp clusters that `tenants` does not list.
+    pub const OTHER_CLUSTERS_PATH: &str = "auth.kubernetes.kcp.other_clusters";
+
+    /// Where the file has a tenant's server.
+    pub fn path(tenant: &str, server: &str) -> String {
+        format!("tenants.{tenant}.servers.{server}")
+    }
+
+    pub(super) fn check_for_tenant(&self, place: &Place) {
         if self.allow.is_none() {
             place.fault(
                 "a tenant's server must say what it allows",
                 "add `allow`, with patterns such as `github__*`, or `\"*\"` for everything",
             );
         }
-        self.check(place, known);
+        self.check(place);
     }
 
-    pub(super) fn check(&self, place: &Place, known: &Known) {
-        known.check_members(&place.key("members"), self.members.as_deref().unwrap_or_default());
-        known.check_patterns(place, self.allow.as_deref(), &self.deny);
+    pub(super) fn check(&self, place: &Place) {
         let rules = place.key("rules");
         for (index, rule) in self.rules.iter().enumerate() {
-            rule.check(&rules.index(index), known);
+            rule.check(&rules.index(index));
         }
     }
 }
 
 impl Rule {
-    fn check(&self, place: &Place, known: &Known) {
+    fn check(&self, place: &Place) {
         if self.subjects.as_ref().map_or(self.unless.is_empty(), Vec::is_empty) {
             place.fault("a rule says whom it narrows", "name someone under `for` or `unless`");
         }
         if self.allow.is_none() && self.deny.is_empty() {
             place.fault("this rule narrows nothing", "add `allow` or `deny`");
-        }
-        known.check_subjects(&place.key("for"), self.subjects.as_deref().unwrap_or_default());
-        known.check_subjects(&place.key("unless"), &self.unless);
-        known.check_patterns(place, self.allow.as_deref(), &self.deny);
-    }
-}
-
-impl<'a> Known<'a> {
-    pub(super) fn new(auth: Option<&'a Auth>, providers: &[&'a str]) -> Self {
-        let tokens = auth.iter().flat_map(|auth| &auth.tokens);
-        Self {
-            auth,
-            static_subjects: tokens.flat_map(StaticToken::subjects).collect(),
-            providers: providers.iter().copied().chain(["harpoon"]).collect(),
-        }
-    }
-
-    fn check_members(&self, place: &Place, members: &[Subject]) {
-        self.check_subjects(place, members);
-        for (index, member) in members.iter().enumerate() {
-            if matches!(member, Subject::ServiceAccount(_)) && member.source() == Some(KUBERNETES) {
-                place.index(index).fault(
-                    "the cluster's RBAC decides which ServiceAccounts get in",
-                    "grant it the verb `use` on `mcpservers.railgrid.ai` instead",
-                );
-            }
-        }
-    }
-
-    fn check_subjects(&self, place: &Place, subjects: &[Subject]) {
-        // With no `auth`, only the local operator is ever served.
-        let Some(auth) = self.auth else { return };
-        let cluster = auth.kubernetes.as_ref().map(|_| KUBERNETES);
-        let sources = || auth.oidc.iter().map(|oidc| oidc.name.as_str()).chain(cluster);
-        for (index, subject) in subjects.iter().enumerate() {
-            let place = place.index(index);
-            match (subject, subject.source()) {
-                (Subject::Iam(_), _) if !auth.iam => {
-                    place.fault("IAM callers are off", "set `auth.iam: true`");
-                }
-                (Subject::Iam(_), _) => {}
-                (_, Some(source)) if !sources().any(|known| known == source) => place.fault(
-                    format!("`auth` has no issuer or cluster named `{source}`"),
-                    closest(source, sources())
-                        .map_or("add it to `auth`".into(), |name| format!("write `{name}`")),
-                ),
-                (_, None) if !self.static_subjects.contains(subject) => place.notice(format!(
-                    "{place}: no static token is `{subject}`; a name from an issuer is written `ISSUER/NAME`"
-                )),
-                _ => {}
-            }
-        }
-    }
-
-    fn check_patterns(&self, place: &Place, allow: Option<&[Pattern]>, deny: &[Pattern]) {
-        for (key, patterns) in [("allow", allow.unwrap_or_default()), ("deny", deny)] {
-            for provider in patterns.iter().filter_map(Pattern::provider) {
-                if !self.providers.contains(provider) {
-                    place.notice(format!("{}: no provider is named `{provider}`", place.key(key)));
-                }
-            }
         }
     }
 }

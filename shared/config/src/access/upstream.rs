@@ -5,7 +5,8 @@ use url::Url;
 
 use super::verifiers::check_scopes;
 use crate::endpoint;
-use crate::fault::{Invalid, Place};
+use crate::fault::Invalid;
+use crate::place::Place;
 use crate::secret::Setting;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use serde::Deserialize;
 
 use super::names::{KUBERNETES, Subject, is_route_name};
-use super::tenants::{Known, Server};
+use super::tenants::Server;
 use crate::endpoint;
-use crate::fault::Place;
+use crate::place::Place;
 use crate::secret::Setting;
 
 /// Public-key algorithms only: with a shared secret, whoever can check a token can make one.
@@ -112,7 +112,7 @@ impl Auth {
         !self.oidc.is_empty() || self.iam
     }
 
-    pub(super) fn check(&self, place: &Place, known: &Known) {
+    pub(super) fn check(&self, place: &Place) {
         let (tokens, mut seen) = (place.key("tokens"), HashSet::new());
         for (index, entry) in self.tokens.iter().enumerate() {
             let place = tokens.index(index);
@@ -126,7 +126,7 @@ impl Auth {
             entry.check(&oidc.index(index), &self.oidc[..index]);
         }
         if let Some(kubernetes) = &self.kubernetes {
-            kubernetes.check(&place.key("kubernetes"), known);
+            kubernetes.check(&place.key("kubernetes"));
         }
         if self.verify_cache_ttl_ms > MAX_VERIFY_CACHE_TTL_MS {
             place.key("verify_cache_ttl_ms").fault(
@@ -217,7 +217,7 @@ impl Oidc {
 }
 
 impl Kubernetes {
-    fn check(&self, place: &Place, known: &Known) {
+    fn check(&self, place: &Place) {
         check_base_url(&place.key("url"), &self.url);
         place.key("token").secret(&self.token);
         let Some(kcp) = &self.kcp else { return };
@@ -226,7 +226,7 @@ impl Kubernetes {
             place.key("tenants_root").fault("this is not a workspace path", "write one like `root:tenants`");
         }
         if let Some(server) = &kcp.other_clusters {
-            server.check_for_tenant(&place.key("other_clusters"), known);
+            server.check_for_tenant(&place.key("other_clusters"));
         }
     }
 }

@@ -5,9 +5,10 @@
 use serde::de::value::StrDeserializer;
 use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use super::error::{Error, NodeId, id, mismatch};
-use super::{Bare, Entry, Node, Scalar};
-use crate::fault::{Invalid, MAX_FAULTS, Place};
+use super::error::{Error, NodeId, mismatch};
+use super::node::{Bare, Entry, Node, Scalar};
+use crate::fault::{Invalid, MAX_FAULTS};
+use crate::place::Place;
 
 /// A blank key counts as absent, except these: without one of them more is allowed, not less.
 const NEVER_BLANK: &[&str] = &["allow", "members", "methods", "org", "required_scopes", "scopes"];
@@ -27,6 +28,10 @@ pub(crate) fn decode<T: DeserializeOwned>(node: &Node, at: Place) -> Option<T> {
         indices_hold &= !is_item;
     }
     None
+}
+
+fn id(node: &Node) -> NodeId {
+    std::ptr::from_ref(node).addr()
 }
 
 #[derive(Clone, Copy)]
@@ -143,7 +148,7 @@ impl<'de> MapAccess<'de> for Entries<'_> {
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
         for Entry { key, value } in self.rest.by_ref() {
             let Some(child) = self.parent.child(value) else { continue };
-            let at_key = |error: Error| Error { path: String::new(), ..error }.under_key(key, value);
+            let at_key = |error: Error| Error { path: String::new(), ..error }.under_key(key, id(value));
             if matches!(value, Node::Blank) && self.fields.contains(&&**key) {
                 if NEVER_BLANK.contains(&&**key) {
                     return Err(at_key(
@@ -160,7 +165,7 @@ impl<'de> MapAccess<'de> for Entries<'_> {
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
         let (key, child) = self.current.take().ok_or_else(|| mismatch("a key alone", "a map"))?;
-        seed.deserialize(child).map_err(|error| error.under_key(key, child.node))
+        seed.deserialize(child).map_err(|error| error.under_key(key, id(child.node)))
     }
 }
 
@@ -175,7 +180,7 @@ impl<'de> SeqAccess<'de> for Items<'_> {
     fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
         let next = self.rest.find_map(|(index, item)| Some((index, self.parent.child(item)?)));
         next.map(|(index, child)| {
-            seed.deserialize(child).map_err(|error| error.under_index(index, child.node))
+            seed.deserialize(child).map_err(|error| error.under_index(index, id(child.node)))
         })
         .transpose()
     }

@@ -5,8 +5,11 @@ use std::ops::RangeInclusive;
 
 use serde::de::DeserializeOwned;
 
-use super::{Entry, Node, decode, error};
-use crate::fault::{Invalid, Place};
+use super::decode::decode;
+use super::error;
+use super::node::{Entry, Node};
+use crate::fault::Invalid;
+use crate::place::Place;
 use crate::secret::Setting;
 
 pub(crate) struct Fields<'a> {

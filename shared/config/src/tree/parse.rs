@@ -1,14 +1,14 @@
 //! From YAML or JSON text to a tree of bounded size.
 
-use std::borrow::Cow;
 use std::cell::Cell;
 use std::fmt;
 
-use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, Visitor};
 
-use super::{Entry, Node, Scalar, spelling};
-use crate::fault::{Fault, Invalid, Place};
+use super::node::{Entry, Node, Scalar, Text};
+use super::spelling;
+use crate::fault::{Fault, Invalid};
+use crate::place::Place;
 
 /// The tree may weigh this much, and [`GROWTH`] times the text besides. Only runaway aliases come near it.
 const ALLOWANCE: usize = 32 << 20;
@@ -80,9 +80,6 @@ struct Builder {
     room: Cell<usize>,
     saw_float: Cell<bool>,
 }
-
-#[derive(Deserialize)]
-pub(super) struct Text<'t>(#[serde(borrow)] pub(super) Cow<'t, str>);
 
 impl Builder {
     fn new(text: &str) -> Self {

@@ -8,8 +8,7 @@ use std::fmt;
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
-use super::Node;
-use super::parse::Text;
+use super::node::{Node, Text};
 
 /// Whether any word could be an integer or boolean that prints differently once parsed.
 pub(super) fn has_odd_words(text: &str) -> bool {

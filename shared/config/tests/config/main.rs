@@ -7,6 +7,7 @@ mod faults;
 mod harpoon;
 mod lock;
 mod reading;
+mod rules;
 mod secrets;
 
 use std::path::Path;

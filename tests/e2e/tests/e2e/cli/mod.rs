@@ -2,6 +2,7 @@
 
 mod files;
 mod lock;
+mod rules;
 mod serve;
 mod status;
 mod tools;

@@ -1,0 +1,105 @@
+//! Checks the names under `members`, `for` and `unless` against the `auth` section.
+
+use std::collections::HashSet;
+
+use super::names::{KUBERNETES, OPERATOR, Subject};
+use super::tenants::{Rule, Server};
+use super::verifiers::{Auth, StaticToken};
+use crate::place::Place;
+use crate::suggest::{closest, nearest};
+
+pub(super) struct SubjectCheck<'a> {
+    auth: Option<&'a Auth>,
+    /// The owners and groups of the static tokens.
+    static_subjects: HashSet<Subject>,
+}
+
+impl<'a> SubjectCheck<'a> {
+    pub(super) fn new(auth: Option<&'a Auth>) -> Self {
+        let tokens = auth.iter().flat_map(|auth| &auth.tokens);
+        Self { auth, static_subjects: tokens.flat_map(StaticToken::subjects).collect() }
+    }
+
+    pub(super) fn server(&self, place: &Place, server: &Server) {
+        self.members(&place.key("members"), server.members.as_deref().unwrap_or_default());
+        let rules = place.key("rules");
+        for (index, rule) in server.rules.iter().enumerate() {
+            self.rule(&rules.index(index), rule);
+        }
+    }
+
+    /// An unknown static member lets nobody in, so it gets only a notice.
+    pub(super) fn members(&self, place: &Place, members: &[Subject]) {
+        for (index, member) in members.iter().enumerate() {
+            let place = place.index(index);
+            self.check_verifier(&place, member);
+            if self.auth.is_some() && self.is_unknown_static(member) {
+                place.notice(format!(
+                    "{place}: no static token is `{member}`; a name from an issuer is written `ISSUER/NAME`"
+                ));
+            }
+            if matches!(member, Subject::ServiceAccount(_)) && member.source() == Some(KUBERNETES) {
+                place.fault(
+                    "the cluster's RBAC decides which ServiceAccounts get in",
+                    "grant it the verb `use` on `mcpservers.railgrid.ai` instead",
+                );
+            }
+        }
+    }
+
+    fn rule(&self, place: &Place, rule: &Rule) {
+        let subjects = rule.subjects.as_deref().unwrap_or_default();
+        for (key, list) in [("for", subjects), ("unless", &rule.unless)] {
+            for (index, subject) in list.iter().enumerate() {
+                self.rule_subject(&place.key(key).index(index), subject);
+            }
+        }
+        if !subjects.is_empty() && subjects.iter().all(|subject| rule.unless.contains(subject)) {
+            place.key("unless").rule_fault(
+                "everyone under `for` is also under `unless`, so the rule applies to no one",
+                "take them out of one of the two",
+            );
+        }
+    }
+
+    fn rule_subject(&self, place: &Place, subject: &Subject) {
+        self.check_verifier(place, subject);
+        let is_operator = matches!(subject, Subject::User(name) if name == OPERATOR);
+        if self.is_unknown_static(subject) && !is_operator {
+            let tokens = self.auth.iter().flat_map(|auth| &auth.tokens);
+            let names = tokens.flat_map(StaticToken::subjects).map(|known| known.to_string());
+            let advice = nearest(&subject.to_string(), names)
+                .map_or("add it to `auth.tokens`".into(), |name| format!("the nearest name is `{name}`"));
+            place.rule_fault(
+                format!("no static token is `{subject}`"),
+                format!("{advice}; a name from an issuer is written `ISSUER/NAME`"),
+            );
+        } else if matches!(subject, Subject::Scope(_)) && subject.source() == Some(KUBERNETES) {
+            place.rule_fault("a Kubernetes token has no scopes", "name a group, as `group:kubernetes/NAME`");
+        }
+    }
+
+    fn is_unknown_static(&self, subject: &Subject) -> bool {
+        let is_static = subject.source().is_none() && !matches!(subject, Subject::Iam(_));
+        is_static && !self.static_subjects.contains(subject)
+    }
+
+    /// Checks that `auth` has the verifier which this kind of name comes from.
+    fn check_verifier(&self, place: &Place, subject: &Subject) {
+        // A file without `auth` is a draft: it serves only the local operator, and cannot be bundled.
+        let Some(auth) = self.auth else { return };
+        let cluster = auth.kubernetes.as_ref().map(|_| KUBERNETES);
+        let sources = || auth.oidc.iter().map(|oidc| oidc.name.as_str()).chain(cluster);
+        if matches!(subject, Subject::Iam(_)) && !auth.iam {
+            place.fault("IAM callers are off", "set `auth.iam: true`");
+        } else if let Some(source) = subject.source()
+            && !sources().any(|known| known == source)
+        {
+            place.fault(
+                format!("`auth` has no issuer or cluster named `{source}`"),
+                closest(source, sources())
+                    .map_or("add it to `auth`".into(), |name| format!("write `{name}`")),
+            );
+        }
+    }
+}
