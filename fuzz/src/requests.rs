@@ -12,8 +12,8 @@ use crate::parts;
 /// A base path, then a path. A tenant's or server's name is safe in a URL and a header.
 pub fn routes(input: &str) {
     let [base, path] = parts(input);
-    if let Some(Route::Server(ServerRoute { address: Some(address), .. })) = Route::parse(path, base) {
-        for name in [address.tenant, address.server] {
+    if let Some(Route::Server(ServerRoute { names: Some(names), .. })) = Route::parse(path, base) {
+        for name in [names.tenant, names.server] {
             assert!(!matches!(&*name, "" | "." | ".."), "{name}");
             assert!(
                 name.bytes().all(|byte| byte.is_ascii_graphic() && !br#"/\%?#""#.contains(&byte)),

@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use fairlead_host::{Role, run_lambda};
+use fairlead_mount::AggregateMount;
 
 fn main() -> ExitCode {
-    run_lambda(Role::Aggregate)
+    fairlead_lambda::run::<AggregateMount>()
 }

@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use fairlead_host::{Role, run_lambda};
+use fairlead_host::HarpoonOnly;
 
 fn main() -> ExitCode {
-    run_lambda(Role::Harpoon)
+    fairlead_lambda::run::<HarpoonOnly>()
 }

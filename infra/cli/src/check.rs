@@ -53,7 +53,7 @@ pub(crate) fn rule_faults(config: &Config, lock: Option<&Lock>) -> Vec<Fault> {
 /// A path that a variable holds is left for the start, when the variable is sure to be set.
 fn certificates(config: &Config) -> Result<()> {
     if config.ca_bundle.as_ref().is_some_and(|path| path.literal().is_some()) {
-        local::with_ca_bundle(Roots::default(), config)?;
+        fairlead_host::with_ca_bundle(Roots::default(), config)?;
     }
     Ok(())
 }

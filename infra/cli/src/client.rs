@@ -1,21 +1,21 @@
 //! The MCP client behind `tools` and `call`. It sends each request by itself, with no session.
 
-use std::net::Ipv4Addr;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytes::Bytes;
 use fairlead_config::{Config, Lock, endpoint};
-use fairlead_host::{Gateway, Invocation};
 use fairlead_mcp::json::{self, Object};
 use fairlead_mcp::{Message, Version, header};
+use fairlead_mount::Gateway;
 use fairlead_outbound::Request;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use http_body_util::{BodyExt, Full};
 use sse_core::{SseDecoder, SseEvent};
 use tokio::time::Instant;
+use tower::ServiceExt;
 use url::Url;
 
 use crate::local::{self, Server};
@@ -44,11 +44,11 @@ pub(crate) struct Route {
 }
 
 pub(crate) struct Client {
-    peer: Peer,
+    transport: Transport,
     headers: HeaderMap,
 }
 
-enum Peer {
+enum Transport {
     InProcess(Gateway, String),
     Remote(fairlead_outbound::Client, Url),
 }
@@ -66,14 +66,14 @@ impl Client {
         if let Some(reference) = &route.token {
             headers.insert(AUTHORIZATION, local::bearer(reference, &outbound).await?);
         }
-        let peer = if let Some(url) = &route.url {
+        let transport = if let Some(url) = &route.url {
             let url = route.remote(url)?;
-            Peer::Remote(outbound.client(&url, fairlead_outbound::Route::Environment), url)
+            Transport::Remote(outbound.client(&url, fairlead_outbound::Route::Environment), url)
         } else {
-            let (path, lock) = (route.server(&config)?.path(route.leaf()), Lock::load(&config.base_dir)?);
-            Peer::InProcess(local::start(config, route.token.is_some(), lock).await?, path)
+            let (path, lock) = (route.server(&config)?.path(route.endpoint()), Lock::load(&config.base_dir)?);
+            Transport::InProcess(local::start(config, route.token.is_some(), lock).await?, path)
         };
-        Ok(Self { peer, headers })
+        Ok(Self { transport, headers })
     }
 
     /// The request's result. An error reply is an error.
@@ -94,15 +94,14 @@ impl Client {
     }
 
     async fn post(&self, body: Bytes) -> Result<(StatusCode, bool, Bytes)> {
-        match &self.peer {
-            Peer::InProcess(gateway, path) => {
+        match &self.transport {
+            Transport::InProcess(gateway, path) => {
                 let mut request = http::Request::post(path).body(Full::new(body))?;
                 request.headers_mut().clone_from(&self.headers);
-                let invocation = Invocation::local(Ipv4Addr::LOCALHOST.into());
-                let (head, body) = gateway.handle(request, invocation).await.into_parts();
+                let (head, body) = gateway.clone().oneshot(request).await?.into_parts();
                 Ok((head.status, is_stream(&head.headers), body.collect().await?.to_bytes()))
             }
-            Peer::Remote(client, url) => {
+            Transport::Remote(client, url) => {
                 let request =
                     Request { method: Method::POST, url: url.clone(), headers: self.headers.clone(), body };
                 let mut response =
@@ -115,7 +114,7 @@ impl Client {
 }
 
 impl Route {
-    fn leaf(&self) -> &'static str {
+    fn endpoint(&self) -> &'static str {
         if self.harpoon { "harpoon" } else { "mcp" }
     }
 
@@ -130,7 +129,7 @@ impl Route {
         } else {
             url.set_path(&format!(
                 "{base}{}",
-                self.server.as_ref().unwrap_or(&Server::Sole).path(self.leaf())
+                self.server.as_ref().unwrap_or(&Server::Sole).path(self.endpoint())
             ));
         }
         Ok(url)

@@ -6,8 +6,9 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow};
 use fairlead_auth::{ServerAddress, is_route_name};
-use fairlead_config::{Config, Lock, Provider, Role, SecretRef};
-use fairlead_host::{Admission, Exposure, Gateway, Options};
+use fairlead_config::{Config, Lock, Provider, SecretRef};
+use fairlead_host::{Admission, Exposure, Options, with_ca_bundle};
+use fairlead_mount::Gateway;
 use fairlead_outbound::{Outbound, Roots};
 use http::HeaderValue;
 use secrecy::ExposeSecret;
@@ -22,12 +23,9 @@ pub(crate) enum Server {
 /// For the local operator, on loopback, with no lock.
 pub(crate) fn options() -> Options {
     Options {
-        role: Role::Aggregate,
         admission: Admission::Operator(None),
-        exposure: Exposure::Loopback,
-        default_url: None,
         roots: system_roots(),
-        lock: None,
+        ..Options::new(Exposure::Loopback)
     }
 }
 
@@ -42,14 +40,7 @@ pub(crate) async fn start(mut config: Config, verify: bool, lock: Option<Lock>) 
 
 /// A client that trusts what the gateway would.
 pub(crate) fn outbound(config: &Config) -> Result<Outbound> {
-    with_ca_bundle(system_roots(), config).map(Outbound::new)
-}
-
-pub(crate) fn with_ca_bundle(roots: Roots, config: &Config) -> Result<Roots> {
-    match config.ca_bundle_pem().context("ca_bundle")? {
-        Some(pem) => roots.with_bundle(pem.as_bytes()).context("ca_bundle"),
-        None => Ok(roots),
-    }
+    Ok(Outbound::new(with_ca_bundle(system_roots(), config)?))
 }
 
 fn system_roots() -> Roots {
@@ -93,10 +84,10 @@ pub(crate) fn servers(config: &Config) -> Vec<(Server, Option<String>)> {
 
 impl Server {
     /// The path of its `mcp` or `harpoon` endpoint.
-    pub(crate) fn path(&self, leaf: &str) -> String {
+    pub(crate) fn path(&self, endpoint: &str) -> String {
         match self {
-            Self::Sole => format!("/{leaf}"),
-            Self::Tenant { .. } => format!("/{self}/{leaf}"),
+            Self::Sole => format!("/{endpoint}"),
+            Self::Tenant { .. } => format!("/{self}/{endpoint}"),
         }
     }
 

@@ -1,27 +1,30 @@
 //! `fairlead serve`: the same gateway as on Lambda, behind a socket.
 
-use std::convert::Infallible;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use fairlead_base::random_bytes;
 use fairlead_config::Lock;
-use fairlead_host::{Admission, Exposure, Gateway, Invocation, Options};
+use fairlead_host::{Admission, Exposure, Invocation, Options};
+use fairlead_mount::Gateway;
+use http::Request;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::signal::unix::{Signal, SignalKind, signal};
+use tower::ServiceExt;
 
 use crate::local;
 use crate::settings::Settings;
 
 /// Just under the 30 s after which Kubernetes and ECS kill a process that they have asked to stop.
 const DRAIN_LIMIT: Duration = Duration::from_secs(25);
-/// Longer than a load balancer keeps an idle connection, so that it is never the one surprised.
+/// Longer than a load balancer keeps an idle connection, so that it never sends a request on a closed one.
 const IDLE_LIMIT: Duration = Duration::from_secs(75);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
@@ -41,7 +44,7 @@ pub(crate) async fn run(settings: &Settings, args: &Args) -> Result<()> {
     let address = listener.local_addr()?;
     let url = format!("http://{address}");
     let routes: Vec<_> = local::servers(&config).iter().map(|(server, _)| server.path("mcp")).collect();
-    let token = (config.auth.is_none() && !args.no_auth).then(new_token).transpose()?;
+    let token = (config.auth.is_none() && !args.no_auth).then(new_token);
 
     fairlead_host::log::init(config.log);
     let options = Options {
@@ -56,7 +59,7 @@ pub(crate) async fn run(settings: &Settings, args: &Args) -> Result<()> {
         ..local::options()
     };
     let gateway = Gateway::start(config, options).await?;
-    let mut stop = Stop::new()?;
+    let mut stop = StopSignals::new()?;
 
     if let Some(token) = token {
         eprintln!("there is no `auth` section, so this run admits one bearer token: {token}");
@@ -71,11 +74,11 @@ pub(crate) async fn run(settings: &Settings, args: &Args) -> Result<()> {
     let connections = GracefulShutdown::new();
     tokio::select! {
         () = accept(listener, &gateway, &connections) => {}
-        () = stop.asked() => eprintln!("finishing the requests in flight; signal again to stop at once"),
+        () = stop.received() => eprintln!("finishing the requests in flight; signal again to stop at once"),
     }
     let drained = tokio::select! {
         drained = tokio::time::timeout(DRAIN_LIMIT, connections.shutdown()) => drained.is_ok(),
-        () = stop.asked() => false,
+        () = stop.received() => false,
     };
     ensure!(drained, "stopped with requests unanswered");
     Ok(())
@@ -96,17 +99,15 @@ fn is_loopback(address: SocketAddr) -> bool {
     address.ip().to_canonical().is_loopback()
 }
 
-fn new_token() -> Result<String> {
-    let mut bytes = [0; 32];
-    aws_lc_rs::rand::fill(&mut bytes).context("the system has no source of randomness")?;
-    Ok(BASE64_URL_SAFE_NO_PAD.encode(bytes))
+fn new_token() -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(random_bytes::<32>())
 }
 
 async fn accept(listener: TcpListener, gateway: &Gateway, connections: &GracefulShutdown) {
     loop {
         match listener.accept().await {
             Ok((stream, peer)) => {
-                tokio::spawn(converse(
+                tokio::spawn(serve_connection(
                     stream,
                     peer.ip().to_canonical(),
                     gateway.clone(),
@@ -123,25 +124,25 @@ async fn accept(listener: TcpListener, gateway: &Gateway, connections: &Graceful
 }
 
 /// A connection that fails concerns its own client alone.
-async fn converse(stream: TcpStream, peer: IpAddr, gateway: Gateway, watcher: Watcher) {
+async fn serve_connection(stream: TcpStream, peer: IpAddr, gateway: Gateway, watcher: Watcher) {
     _ = stream.set_nodelay(true);
-    let gateway = &gateway;
-    let service = service_fn(move |request| async move {
-        Ok::<_, Infallible>(gateway.handle(request, Invocation::local(peer)).await)
+    let service = service_fn(move |mut request: Request<_>| {
+        request.extensions_mut().insert(Invocation::local(peer));
+        gateway.clone().oneshot(request)
     });
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(IDLE_LIMIT);
     _ = watcher.watch(http.serve_connection(TokioIo::new(stream), service)).await;
 }
 
-struct Stop([Signal; 2]);
+struct StopSignals([Signal; 2]);
 
-impl Stop {
+impl StopSignals {
     fn new() -> Result<Self> {
         Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
     }
 
-    async fn asked(&mut self) {
+    async fn received(&mut self) {
         let [terminate, interrupt] = &mut self.0;
         tokio::select! {
             _ = terminate.recv() => {}

@@ -8,6 +8,7 @@ use fairlead_auth::{Attempt, Caller};
 use fairlead_config::{Config, LockedProvider, Provider, ToolPatterns};
 use fairlead_harpoon::ProxyCheck;
 use fairlead_host::Services;
+use fairlead_mount::AggregateMount;
 use futures_util::{StreamExt, stream};
 use http::HeaderValue;
 use tokio::time::Instant;
@@ -33,7 +34,7 @@ pub(crate) struct Askers {
 pub(crate) type Outcome = Option<Result<LockedProvider, String>>;
 
 pub(crate) struct Survey {
-    services: Arc<Services>,
+    services: Arc<Services<AggregateMount>>,
     /// By name, each platform provider before the orgs' copies.
     providers: Vec<Provider>,
     callers: Vec<Caller>,
@@ -117,7 +118,7 @@ impl Survey {
     }
 
     async fn ask(&self, provider: &Provider) -> Outcome {
-        let aggregate = self.services.aggregate.as_ref().filter(|_| provider.enabled)?;
+        let aggregate = &self.services.mount.as_ref().filter(|_| provider.enabled)?.aggregate;
         let Some(caller) = self.caller_for(provider) else {
             return Some(Err("no `--as` token is that of a person in one of its org's workspaces".into()));
         };

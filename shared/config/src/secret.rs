@@ -135,8 +135,17 @@ impl SecretRef {
 
     /// Reads a variable or a file. `None` for Secrets Manager, which needs the network.
     pub fn read_local(&self, base_dir: &Path) -> Option<Result<SecretString, SecretError>> {
+        self.read_local_with(base_dir, |name| std::env::var(name))
+    }
+
+    /// Like [`Self::read_local`], with `variable` in place of the process's environment.
+    pub fn read_local_with(
+        &self,
+        base_dir: &Path,
+        variable: impl FnOnce(&str) -> Result<String, std::env::VarError>,
+    ) -> Option<Result<SecretString, SecretError>> {
         let text = match self {
-            Self::Env(name) => match std::env::var(name) {
+            Self::Env(name) => match variable(name) {
                 Ok(value) => Ok(value.trim().to_owned()),
                 Err(std::env::VarError::NotPresent) => Err(self.error("is not set")),
                 Err(std::env::VarError::NotUnicode(_)) => Err(self.error("is not UTF-8")),

@@ -1,23 +1,35 @@
 //! The one service that Lambda, `fairlead serve` and the tests all call: start, secrets, routes and logs.
+//!
+//! A request enters at `gateway`, gets the current `services` from `rotation`, and `dispatch` takes it to an endpoint.
 
+mod dispatch;
+mod environment;
+mod error;
 mod gateway;
 mod heap;
 mod invocation;
-mod lambda;
 pub mod log;
+mod mount;
+mod options;
 mod origin;
-mod page;
-mod refusal;
+mod rejection;
 mod rotation;
 pub mod route;
 mod secrets;
-mod start;
+mod services;
+mod trust;
 
 pub use fairlead_config::Role;
 
-pub use crate::gateway::{Gateway, RequestBody};
+pub use crate::dispatch::RequestBody;
+pub use crate::environment::Environment;
+pub use crate::error::StartError;
+pub use crate::gateway::Gateway;
 pub use crate::invocation::Invocation;
-pub use crate::lambda::run_lambda;
+pub use crate::mount::{HarpoonOnly, Mount, MountParts};
+pub use crate::options::{Admission, Options};
 pub use crate::origin::Exposure;
-pub use crate::secrets::read_secret;
-pub use crate::start::{Admission, Options, Services, StartError};
+pub use crate::rejection::Rejection;
+pub use crate::secrets::{StateKey, read_secret};
+pub use crate::services::Services;
+pub use crate::trust::with_ca_bundle;

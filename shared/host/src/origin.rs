@@ -10,9 +10,9 @@ use http::header::{
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
 use url::{Position, Url};
 
-use crate::refusal::Refusal;
+use crate::rejection::Rejection;
 
-const EXPOSED: &str =
+const EXPOSED_HEADERS: &str =
     "WWW-Authenticate, X-Amzn-Remapped-WWW-Authenticate, Mcp-Session-Id, Retry-After, X-Request-Id";
 
 /// Where requests arrive, which says how far their `Host` can be believed.
@@ -22,7 +22,7 @@ pub enum Exposure {
     FrontDoor,
     /// A web page can reach loopback by pointing a name of its own there, so `Host` is checked.
     Loopback,
-    /// Any `Host` is served, and none is taken for the gateway's own.
+    /// Any `Host` is served, so an `Origin` that matches it proves nothing.
     Network,
 }
 
@@ -34,7 +34,7 @@ pub(crate) struct OriginPolicy {
 }
 
 /// An `Origin` that may read the reply.
-pub(crate) struct Allowed(HeaderValue);
+pub(crate) struct AllowedOrigin(HeaderValue);
 
 impl OriginPolicy {
     pub(crate) fn new(exposure: Exposure, allowed: &[String], public_url: Option<&Url>) -> Self {
@@ -47,18 +47,18 @@ impl OriginPolicy {
     }
 
     /// `None` for a client that is not a web page.
-    pub(crate) fn check(&self, headers: &HeaderMap) -> Result<Option<Allowed>, Refusal> {
+    pub(crate) fn check(&self, headers: &HeaderMap) -> Result<Option<AllowedOrigin>, Rejection> {
         let host = headers.get(HOST).map(|host| host.to_str().unwrap_or_default());
         if self.exposure == Exposure::Loopback && host.is_some_and(|host| !self.is_own_host(host)) {
-            return Err(Refusal::ForeignHost);
+            return Err(Rejection::ForeignHost);
         }
         let mut origins = headers.get_all(ORIGIN).iter();
         match (origins.next(), origins.next()) {
             (None, _) => Ok(None),
             (Some(origin), None) if origin.to_str().is_ok_and(|origin| self.allows(origin, host)) => {
-                Ok(Some(Allowed(origin.clone())))
+                Ok(Some(AllowedOrigin(origin.clone())))
             }
-            _ => Err(Refusal::ForeignOrigin),
+            _ => Err(Rejection::ForeignOrigin),
         }
     }
 
@@ -78,28 +78,28 @@ impl OriginPolicy {
     }
 }
 
-impl Allowed {
-    /// The answer to a preflight, which carries no bearer.
-    pub(crate) fn preflight<B>(request: &Request<B>) -> Option<Response<Body>> {
-        let asked = request.headers();
-        if request.method() != Method::OPTIONS || !asked.contains_key(ACCESS_CONTROL_REQUEST_METHOD) {
-            return None;
-        }
-        let mut response = Response::<Body>::default();
-        *response.status_mut() = StatusCode::NO_CONTENT;
-        let headers = response.headers_mut();
-        headers.insert(ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, POST, DELETE"));
-        headers.insert(ACCESS_CONTROL_MAX_AGE, HeaderValue::from_static("600"));
-        // Tools name `Mcp-Param-*` headers of their own, so no fixed list would do.
-        if let Some(names) = asked.get(ACCESS_CONTROL_REQUEST_HEADERS) {
-            headers.insert(ACCESS_CONTROL_ALLOW_HEADERS, names.clone());
-        }
-        Some(response)
-    }
-
-    pub(crate) fn grant(self, headers: &mut HeaderMap) {
+impl AllowedOrigin {
+    pub(crate) fn add_cors_headers(self, headers: &mut HeaderMap) {
         headers.insert(ACCESS_CONTROL_ALLOW_ORIGIN, self.0);
-        headers.insert(ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static(EXPOSED));
+        headers.insert(ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static(EXPOSED_HEADERS));
         headers.insert(VARY, HeaderValue::from_static("Origin"));
     }
+}
+
+/// The answer to a CORS preflight, which carries no bearer. `None` for any other request.
+pub(crate) fn preflight<B>(request: &Request<B>) -> Option<Response<Body>> {
+    let asked = request.headers();
+    if request.method() != Method::OPTIONS || !asked.contains_key(ACCESS_CONTROL_REQUEST_METHOD) {
+        return None;
+    }
+    let mut response = Response::<Body>::default();
+    *response.status_mut() = StatusCode::NO_CONTENT;
+    let headers = response.headers_mut();
+    headers.insert(ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, POST, DELETE"));
+    headers.insert(ACCESS_CONTROL_MAX_AGE, HeaderValue::from_static("600"));
+    // Tools name `Mcp-Param-*` headers of their own, so no fixed list would do.
+    if let Some(names) = asked.get(ACCESS_CONTROL_REQUEST_HEADERS) {
+        headers.insert(ACCESS_CONTROL_ALLOW_HEADERS, names.clone());
+    }
+    Some(response)
 }

@@ -1,15 +1,18 @@
 //! Keeps the services in step with their secrets, with no timer: a request notices when a read is due.
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use fairlead_base::{BackgroundTasks, clock};
 use fairlead_config::Secrets;
+use parking_lot::RwLock;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout_at};
 
-use crate::secrets::{Snapshot, TIME_LIMIT, Vault};
-use crate::start::{Blueprint, Services, StartError};
+use crate::error::StartError;
+use crate::mount::Mount;
+use crate::secrets::{SecretReader, Snapshot, TIME_LIMIT};
+use crate::services::{Services, ServicesBuilder};
 
 /// How long past its TTL a value stays in use while Secrets Manager gives no answer.
 const OUTAGE_GRACE: Duration = Duration::from_hours(1);
@@ -17,17 +20,18 @@ const RETRY_PAUSE: Duration = Duration::from_secs(5);
 /// For this long after a read went unanswered, no request waits for another.
 const OUTAGE_MEMORY: Duration = Duration::from_mins(1);
 
-pub(crate) struct Rotation {
-    blueprint: Blueprint,
+pub(crate) struct Rotation<M> {
+    builder: ServicesBuilder,
     /// Held by the one refresh that is under way.
-    vault: Arc<Mutex<Vault>>,
-    current: RwLock<Arc<Generation>>,
+    reader: Arc<Mutex<SecretReader>>,
+    current: RwLock<Arc<Generation<M>>>,
 }
 
-struct Generation {
+/// What one read of the secrets led to.
+struct Generation<M> {
     secrets: Secrets,
-    /// `None` while a secret is missing that nothing works without.
-    services: Option<Arc<Services>>,
+    /// `None` while an essential secret is missing.
+    services: Option<Arc<Services<M>>>,
     /// `None` when no secret can change.
     schedule: Option<Schedule>,
 }
@@ -41,76 +45,76 @@ struct Schedule {
     expires: SystemTime,
 }
 
-impl Rotation {
-    pub(crate) async fn start(blueprint: Blueprint) -> Result<Self, StartError> {
-        let (ttl, now) = (blueprint.config.secrets_ttl(), clock::now());
-        let mut vault =
-            Vault::new(Arc::clone(&blueprint.sources), blueprint.references(), ttl + OUTAGE_GRACE);
-        let snapshot = vault.read(now).await;
-        StartError::if_any(&blueprint.missing(&snapshot.secrets))?;
-        let (services, faults) = blueprint.build(&snapshot.secrets)?;
+impl<M: Mount> Rotation<M> {
+    pub(crate) async fn start(builder: ServicesBuilder) -> Result<Self, StartError> {
+        let (ttl, now) = (builder.config.secrets_ttl(), clock::now());
+        let mut reader =
+            SecretReader::new(Arc::clone(&builder.sources), builder.references(), ttl + OUTAGE_GRACE);
+        let snapshot = reader.read(now).await;
+        StartError::if_any(&builder.missing(&snapshot.secrets))?;
+        let (services, faults) = builder.build(&snapshot.secrets)?;
         StartError::if_any(&faults)?;
 
-        let schedule = vault.can_change().then(|| Schedule::after(&snapshot, now, ttl));
+        let schedule = reader.can_change().then(|| Schedule::after(&snapshot, now, ttl));
         let first = Generation { secrets: snapshot.secrets, services: Some(Arc::new(services)), schedule };
-        Ok(Self { blueprint, vault: Arc::new(Mutex::new(vault)), current: RwLock::new(Arc::new(first)) })
+        Ok(Self { builder, reader: Arc::new(Mutex::new(reader)), current: RwLock::new(Arc::new(first)) })
     }
 
     pub(crate) fn tasks(&self) -> &BackgroundTasks {
-        &self.blueprint.tasks
+        &self.builder.tasks
     }
 
-    pub(crate) async fn services(self: &Arc<Self>, deadline: Instant) -> Option<Arc<Services>> {
+    pub(crate) async fn services(self: &Arc<Self>, deadline: Instant) -> Option<Arc<Services<M>>> {
         let now = clock::now();
         let mut current = self.current();
         if current.schedule.is_some_and(|schedule| schedule.refresh <= now) {
             self.start_refresh();
             // Half of the time is left for the request itself.
-            let patience = deadline - deadline.saturating_duration_since(Instant::now()) / 2;
-            _ = Box::pin(timeout_at(patience, self.wait_until_fresh(now))).await;
+            let halfway = deadline - deadline.saturating_duration_since(Instant::now()) / 2;
+            _ = Box::pin(timeout_at(halfway, self.wait_until_fresh(now))).await;
             current = self.current();
         }
         current.services.clone().filter(|_| current.schedule.is_none_or(|schedule| now < schedule.expires))
     }
 
-    fn current(&self) -> Arc<Generation> {
-        Arc::clone(&self.current.read().unwrap_or_else(PoisonError::into_inner))
+    fn current(&self) -> Arc<Generation<M>> {
+        Arc::clone(&self.current.read())
     }
 
     /// It can take two refreshes, as one that began before a freeze is stale when it ends.
     async fn wait_until_fresh(self: &Arc<Self>, now: SystemTime) {
         while self.current().schedule.is_some_and(|schedule| schedule.wait <= now) {
             self.start_refresh();
-            drop(self.vault.lock().await);
+            drop(self.reader.lock().await);
         }
     }
 
     fn start_refresh(self: &Arc<Self>) {
-        if let Ok(mut vault) = Arc::clone(&self.vault).try_lock_owned() {
+        if let Ok(mut reader) = Arc::clone(&self.reader).try_lock_owned() {
             let rotation = Arc::clone(self);
-            self.tasks().spawn(async move { rotation.refresh(&mut vault).await });
+            self.tasks().spawn(async move { rotation.refresh(&mut reader).await });
         }
     }
 
-    async fn refresh(&self, vault: &mut Vault) {
+    async fn refresh(&self, reader: &mut SecretReader) {
         let (previous, now) = (self.current(), clock::now());
-        let snapshot = vault.read(now).await;
+        let snapshot = reader.read(now).await;
         let services = if snapshot.secrets == previous.secrets {
             previous.services.clone()
         } else {
             self.rebuild(&snapshot.secrets)
         };
-        let ttl = self.blueprint.config.secrets_ttl();
+        let ttl = self.builder.config.secrets_ttl();
         let ttl = if services.is_some() { ttl } else { ttl.min(RETRY_PAUSE) };
         let schedule = Some(Schedule::after(&snapshot, now, ttl));
         let next = Arc::new(Generation { secrets: snapshot.secrets, services, schedule });
-        *self.current.write().unwrap_or_else(PoisonError::into_inner) = next;
+        *self.current.write() = next;
     }
 
     /// Whatever depends on a secret that has gone stops working, and the rest goes on.
-    fn rebuild(&self, secrets: &Secrets) -> Option<Arc<Services>> {
+    fn rebuild(&self, secrets: &Secrets) -> Option<Arc<Services<M>>> {
         tracing::info!("a secret has changed");
-        let built = self.blueprint.build(secrets).inspect_err(|error| tracing::error!("{error}"));
+        let built = self.builder.build(secrets).inspect_err(|error| tracing::error!("{error}"));
         let (services, faults) = built.ok()?;
         for fault in faults {
             tracing::error!("{fault}");

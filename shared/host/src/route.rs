@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use fairlead_auth::is_route_name;
+use fairlead_auth::{ServerAddress, is_route_name};
 use percent_encoding::percent_decode_str;
 
 pub(crate) const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
@@ -17,24 +17,25 @@ pub enum Route<'a> {
     Server(ServerRoute<'a>),
 }
 
-/// One of the things that a server offers.
+/// A route that belongs to one virtual server.
 #[derive(Debug, PartialEq, Eq)]
 pub struct ServerRoute<'a> {
     /// `None` for the one server of a gateway without tenants.
-    pub address: Option<Address<'a>>,
-    pub leaf: Leaf,
+    pub names: Option<TenantServer<'a>>,
+    pub resource: Resource,
     /// The whole path below the gateway's public URL.
     pub path: &'a str,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Address<'a> {
+pub struct TenantServer<'a> {
     pub tenant: Cow<'a, str>,
     pub server: Cow<'a, str>,
 }
 
+/// The last segment of a server's route.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Leaf {
+pub enum Resource {
     Mcp,
     Harpoon,
     Federation,
@@ -57,38 +58,46 @@ impl<'a> Route<'a> {
     }
 }
 
+/// Parses `path` without `base`, or failing that, as it is.
 fn below<'a, T>(path: &'a str, base: &str, parse: impl Fn(&'a str) -> Option<T>) -> Option<T> {
     path.strip_prefix(base).and_then(&parse).or_else(|| parse(path))
 }
 
 impl<'a> ServerRoute<'a> {
+    pub(crate) fn address(&self) -> ServerAddress<'_> {
+        match &self.names {
+            Some(TenantServer { tenant, server }) => ServerAddress::Tenant { tenant, server },
+            None => ServerAddress::Sole,
+        }
+    }
+
     /// The path of the MCP endpoint that this route belongs to, which is what a token is issued for.
     pub(crate) fn endpoint_path(&self) -> Cow<'a, str> {
-        match (self.leaf, self.path.rsplit_once('/')) {
-            (Leaf::Federation | Leaf::Status, Some((mount, _))) => format!("{mount}/mcp").into(),
+        match (self.resource, self.path.rsplit_once('/')) {
+            (Resource::Federation | Resource::Status, Some((prefix, _))) => format!("{prefix}/mcp").into(),
             _ => self.path.into(),
         }
     }
 
     fn parse(path: &'a str) -> Option<Self> {
-        let (mount, leaf) = path.rsplit_once('/')?;
-        let leaf = match leaf {
-            "mcp" => Leaf::Mcp,
-            "harpoon" => Leaf::Harpoon,
-            "federation" => Leaf::Federation,
-            "status" => Leaf::Status,
+        let (prefix, resource) = path.rsplit_once('/')?;
+        let resource = match resource {
+            "mcp" => Resource::Mcp,
+            "harpoon" => Resource::Harpoon,
+            "federation" => Resource::Federation,
+            "status" => Resource::Status,
             _ => return None,
         };
-        let address = if mount.is_empty() { None } else { Some(Address::parse(mount)?) };
-        Some(Self { address, leaf, path })
+        let names = if prefix.is_empty() { None } else { Some(TenantServer::parse(prefix)?) };
+        Some(Self { names, resource, path })
     }
 }
 
-impl<'a> Address<'a> {
-    fn parse(mount: &'a str) -> Option<Self> {
-        let (tenant, server) = match mount.split_once("/apis/railgrid.ai/v1alpha1/mcpservers/") {
+impl<'a> TenantServer<'a> {
+    fn parse(prefix: &'a str) -> Option<Self> {
+        let (tenant, server) = match prefix.split_once("/apis/railgrid.ai/v1alpha1/mcpservers/") {
             Some((cluster, server)) => (cluster.strip_prefix(RAILGRID_PREFIX).unwrap_or(cluster), server),
-            None => mount.rsplit_once('/')?,
+            None => prefix.rsplit_once('/')?,
         };
         Some(Self { tenant: name(tenant.strip_prefix('/')?)?, server: name(server)? })
     }
@@ -105,10 +114,10 @@ mod tests {
 
     fn describe(path: &str, base: &str) -> String {
         match Route::parse(path, base) {
-            Some(Route::Server(ServerRoute { address: Some(at), leaf, .. })) => {
-                format!("{leaf:?} of {} {}", at.tenant, at.server)
+            Some(Route::Server(ServerRoute { names: Some(at), resource, .. })) => {
+                format!("{resource:?} of {} {}", at.tenant, at.server)
             }
-            Some(Route::Server(route)) => format!("{:?}", route.leaf),
+            Some(Route::Server(route)) => format!("{:?}", route.resource),
             Some(other) => format!("{other:?}"),
             None => "nothing".into(),
         }

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use crate::lambda::{Front, Function};
 use crate::{
-    Answer, Ca, Client, Door, Era, Output, Process, SecretsManager, binary, eventually, http_client,
+    Answer, Ca, Client, Door, Era, Output, Process, SecretsManager, Server, binary, eventually, http_client,
 };
 
 const DEFAULT_SECTIONS: [(&str, &str); 4] = [
@@ -142,12 +142,23 @@ impl Setup {
                 .args(["-c", &format!(r#"ulimit -d {} && exec "$0" "$@""#, limit * 1024)])
                 .arg(binary(name));
         }
+        command.current_dir(&*self.folder).env_clear().envs(self.environment());
         command
-            .current_dir(&*self.folder)
-            .env_clear()
-            .env("AWS_ENDPOINT_URL", self.secrets.url())
-            .envs(&self.env);
-        command
+    }
+
+    /// Every variable that a gateway gets.
+    pub fn environment(&self) -> BTreeMap<String, String> {
+        let aws = ("AWS_ENDPOINT_URL".into(), self.secrets.url().into());
+        [aws].into_iter().chain(self.env.clone()).collect()
+    }
+
+    /// Wraps a gateway that the test serves itself. It has no process, and so no output.
+    pub fn in_process(&self, server: Server) -> Gateway {
+        Gateway {
+            url: server.url().into(),
+            running: Running::InProcess { _server: server },
+            setup: self.clone(),
+        }
     }
 
     /// Runs `fairlead` to its end.
@@ -206,6 +217,7 @@ pub struct Gateway {
 enum Running {
     Serve(Arc<Process>),
     Lambda(Front),
+    InProcess { _server: Server },
 }
 
 impl Gateway {
@@ -236,7 +248,7 @@ impl Gateway {
     pub fn function(&self) -> &Function {
         match &self.running {
             Running::Lambda(front) => front.function(),
-            Running::Serve(_) => panic!("`fairlead serve` is not a function"),
+            Running::Serve(_) | Running::InProcess { .. } => panic!("this gateway is not a function"),
         }
     }
 
@@ -245,6 +257,7 @@ impl Gateway {
         match &self.running {
             Running::Serve(process) => vec![process.clone()],
             Running::Lambda(front) => front.function().processes(),
+            Running::InProcess { .. } => panic!("this gateway has no process of its own"),
         }
     }
 

@@ -11,9 +11,9 @@ use http::{HeaderMap, HeaderValue, StatusCode};
 use serde::Serialize;
 use tracing::Level;
 
-use super::SINK;
 use super::metrics::Metrics;
-use crate::Invocation;
+use super::sink::SINK;
+use crate::invocation::Invocation;
 
 /// What has been learned of a request so far.
 pub(crate) struct Record {

@@ -1,7 +1,7 @@
 //! Secrets Manager, through the gateway's own HTTP client so that there is one TLS stack to start.
 
+use std::fmt;
 use std::time::Duration;
-use std::{env, fmt};
 
 use aws_sdk_secretsmanager::config::retry::RetryConfig;
 use aws_sdk_secretsmanager::config::timeout::TimeoutConfig;
@@ -22,14 +22,16 @@ use fairlead_outbound::{Failure, Outbound, Request, Route};
 use secrecy::SecretString;
 use tokio::time::Instant;
 
+use crate::environment::Environment;
+
 /// Two attempts and the pause between them fit well inside the ten seconds that Lambda allows a start.
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(2);
-const READ_TIMEOUT: Duration = Duration::from_secs(3);
+const FETCH_TIMEOUT: Duration = Duration::from_secs(3);
 /// A secret is at most 64 KiB, and six times that when every byte is escaped.
 const MAX_REPLY_BYTES: usize = 512 << 10;
 
 pub(super) struct SecretsManager {
-    client: Result<aws_sdk_secretsmanager::Client, Unread>,
+    client: Result<aws_sdk_secretsmanager::Client, FetchError>,
 }
 
 #[derive(Clone, Copy)]
@@ -40,36 +42,41 @@ pub(super) enum Version {
 
 /// Why a secret has no value. Each text completes a sentence that opens with the secret's name.
 #[derive(Debug, Clone)]
-pub(super) enum Unread {
-    /// The answer is no: the secret is gone, or not ours to read.
+pub(super) enum FetchError {
+    /// The secret is gone, or the function may not read it.
     Refused(String),
     /// There was no answer, so an earlier value may well still be right.
     Outage(String),
 }
 
 impl SecretsManager {
-    pub(super) fn from_environment(outbound: &Outbound) -> Self {
-        Self { client: client(outbound) }
+    pub(super) fn new(environment: &Environment, outbound: &Outbound) -> Self {
+        Self { client: client(environment, outbound) }
     }
 
-    pub(super) async fn read(&self, id: &str, version: Version) -> Result<SecretString, Unread> {
+    pub(super) async fn fetch(&self, id: &str, version: Version) -> Result<SecretString, FetchError> {
         let stage = matches!(version, Version::Previous).then(|| "AWSPREVIOUS".into());
         let client = self.client.as_ref().map_err(Clone::clone)?;
         let request = client.get_secret_value().secret_id(id).set_version_stage(stage);
-        let secret = Box::pin(request.send()).await.map_err(|error| Unread::of(&error))?;
+        let secret = Box::pin(request.send()).await.map_err(|error| FetchError::of(&error))?;
         let text = match (secret.secret_string, secret.secret_binary) {
             (Some(text), _) => text,
             (None, Some(binary)) => String::from_utf8(binary.into_inner())
-                .map_err(|_| Unread::Refused("is binary and not UTF-8".into()))?,
-            (None, None) => return Err(Unread::Outage("could not be read: the reply held no value".into())),
+                .map_err(|_| FetchError::Refused("is binary and not UTF-8".into()))?,
+            (None, None) => {
+                return Err(FetchError::Outage("could not be read: the reply held no value".into()));
+            }
         };
         Ok(text.into())
     }
 }
 
-fn client(outbound: &Outbound) -> Result<aws_sdk_secretsmanager::Client, Unread> {
-    let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
-    let unset = |name| Unread::Refused(format!("cannot be read: {name} is not set"));
+fn client(
+    environment: &Environment,
+    outbound: &Outbound,
+) -> Result<aws_sdk_secretsmanager::Client, FetchError> {
+    let variable = |name| environment.get(name).ok().filter(|value| !value.is_empty());
+    let unset = |name| FetchError::Refused(format!("cannot be read: {name} is not set"));
     let required = |name| variable(name).ok_or_else(|| unset(name));
     let region = required("AWS_REGION").or_else(|unset| variable("AWS_DEFAULT_REGION").ok_or(unset))?;
     let credentials = Credentials::new(
@@ -88,28 +95,32 @@ fn client(outbound: &Outbound) -> Result<aws_sdk_secretsmanager::Client, Unread>
         .http_client(http_client_fn(move |_, _| connector.clone()))
         .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
         .retry_config(RetryConfig::standard().with_initial_backoff(Duration::from_millis(50)))
-        .timeout_config(TimeoutConfig::builder().operation_timeout(READ_TIMEOUT).build());
+        .timeout_config(TimeoutConfig::builder().operation_timeout(FETCH_TIMEOUT).build());
     config.set_endpoint_url(
         variable("AWS_ENDPOINT_URL_SECRETS_MANAGER").or_else(|| variable("AWS_ENDPOINT_URL")),
     );
     Ok(aws_sdk_secretsmanager::Client::from_conf(config.build()))
 }
 
-/// Parts of the codes of 4xx errors that say nothing of the secret. A signature can expire during a freeze.
-const PASSING: [&str; 5] =
+/// A 4xx error whose code contains one of these counts as an outage. A signature can expire during a freeze.
+const TRANSIENT_CODES: [&str; 5] =
     ["Throttl", "TooManyRequests", "RequestTimeout", "RequestExpired", "InvalidSignature"];
 
-impl Unread {
+impl FetchError {
     fn of(error: &SdkError<GetSecretValueError, HttpResponse>) -> Self {
         let refused = error.raw_response().is_some_and(|response| response.status().is_client_error());
         match error.code() {
             Some("ResourceNotFoundException") => Self::Refused("does not exist".into()),
-            Some(code) if refused && !PASSING.iter().any(|passing| code.contains(passing)) => {
+            Some(code) if refused && !TRANSIENT_CODES.iter().any(|part| code.contains(part)) => {
                 Self::Refused(format!("was refused by Secrets Manager ({code})"))
             }
             Some(code) => Self::Outage(format!("could not be read: Secrets Manager answered {code}")),
             None => Self::Outage(format!("could not be read from Secrets Manager: {}", cause(error))),
         }
+    }
+
+    pub(super) fn is_outage(&self) -> bool {
+        matches!(self, Self::Outage(_))
     }
 
     pub(super) fn reason(&self) -> &str {

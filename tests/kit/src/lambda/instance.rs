@@ -16,6 +16,7 @@ use crate::{Process, Reply, Request, Server, Transport, unix_time};
 
 /// The most that Lambda takes as one buffered response.
 const RESPONSE_LIMIT: usize = 6 * 1024 * 1024;
+const MEMORY_SIZE: &str = "AWS_LAMBDA_FUNCTION_MEMORY_SIZE";
 
 /// One process of a function, with a Runtime API of its own. It takes one event at a time.
 pub struct Instance {
@@ -43,17 +44,19 @@ struct Invocation {
 struct Api {
     events: sync::Mutex<UnboundedReceiver<Invocation>>,
     invoked: AtomicU64,
+    fixed_trace_id: Option<String>,
     current: Mutex<Option<oneshot::Sender<Outcome>>>,
     init: watch::Sender<Option<Result<(), String>>>,
 }
 
 impl Instance {
-    /// Starts `command` with Lambda's variables added.
+    /// Starts `command` with Lambda's variables added. If it sets `_X_AMZN_TRACE_ID`, every event has that trace id.
     pub fn start(command: &mut Command) -> Self {
         let (events, queue) = unbounded_channel();
         let api = Arc::new(Api {
             events: sync::Mutex::new(queue),
             invoked: AtomicU64::new(0),
+            fixed_trace_id: variable(command, "_X_AMZN_TRACE_ID"),
             current: Mutex::default(),
             init: watch::Sender::new(None),
         });
@@ -62,8 +65,10 @@ impl Instance {
         command
             .env("AWS_LAMBDA_RUNTIME_API", server.address().to_string())
             .env("AWS_LAMBDA_FUNCTION_NAME", "fairlead")
-            .env("AWS_LAMBDA_FUNCTION_VERSION", "$LATEST")
-            .env("AWS_LAMBDA_FUNCTION_MEMORY_SIZE", "128");
+            .env("AWS_LAMBDA_FUNCTION_VERSION", "$LATEST");
+        if variable(command, MEMORY_SIZE).is_none() {
+            command.env(MEMORY_SIZE, "128");
+        }
         Self { process: Arc::new(Process::spawn(command)), events, api, _server: server }
     }
 
@@ -109,6 +114,10 @@ impl Instance {
     }
 }
 
+fn variable(command: &Command, name: &str) -> Option<String> {
+    Some(command.get_envs().find(|(set, _)| *set == name)?.1?.to_str()?.into())
+}
+
 impl Api {
     async fn handle(
         self: Arc<Self>,
@@ -151,6 +160,7 @@ impl Api {
         let Some(invocation) = self.events.lock().await.recv().await else { return Reply::dropped() };
         *self.current.lock().unwrap() = Some(invocation.outcome);
         let number = self.invoked.fetch_add(1, Ordering::Relaxed) + 1;
+        let trace_id = format!("Root=1-6b000000-{number:024x};Parent={number:016x};Sampled=0");
         Reply::bytes("application/json", invocation.event)
             .header("lambda-runtime-aws-request-id", format_args!("00000000-0000-4000-8000-{number:012x}"))
             .header("lambda-runtime-deadline-ms", invocation.deadline.as_millis())
@@ -158,10 +168,7 @@ impl Api {
                 "lambda-runtime-invoked-function-arn",
                 "arn:aws:lambda:us-east-1:123456789012:function:fairlead",
             )
-            .header(
-                "lambda-runtime-trace-id",
-                format_args!("Root=1-6b000000-{number:024x};Parent={number:016x};Sampled=0"),
-            )
+            .header("lambda-runtime-trace-id", self.fixed_trace_id.as_ref().unwrap_or(&trace_id))
     }
 
     fn settle(&self, outcome: Outcome) -> Reply {

@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use fairlead_testkit::{
@@ -10,6 +11,7 @@ use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use serde_json::{Value, json};
 
 use super::{is_refused, new_signing_key, template};
+use crate::in_process::InProcess;
 
 /// A provider and a template with the same `auth`, since one implementation serves both.
 struct Upstreams {
@@ -199,6 +201,19 @@ async fn each_callers_token_is_exchanged_in_either_form() {
             assert!(requests.iter().all(|request| request.bearer() == Some(issued)), "{user}");
         }
         assert_eq!(issuer.last_request().form(), form(&expected));
+    }
+}
+
+#[tokio::test]
+async fn an_access_token_is_replaced_shortly_before_it_expires() {
+    let issuer = Issuer::start();
+    issuer.intercept(|_| Some(Reply::json(json!({"access_token": "a", "expires_in": 3600}))));
+    let upstreams = Upstreams::new(&oauth("client_credentials", &issuer), "");
+    let gateway = InProcess::start(&upstreams.setup).await;
+    for (seconds, fetches) in [(0, 1), (3000, 1), (590, 2)] {
+        gateway.advance(Duration::from_secs(seconds)).await;
+        client(&gateway, "alice").call("harpoon__get", "{}").await.text();
+        assert_eq!(issuer.hits("/token"), fetches);
     }
 }
 

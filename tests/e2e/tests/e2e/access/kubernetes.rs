@@ -1,9 +1,12 @@
 //! kcp, and the faults that a real API server does not show on demand. `make interop` runs a real one.
 
+use std::time::Duration;
+
 use fairlead_testkit::{Issuer, Mock, Provider, Reply, Request, Setup, eventually, token, unix_time};
 use serde_json::{Value, json};
 
 use super::{bearing, new_signing_key, status};
+use crate::in_process::InProcess;
 
 const CLUSTERS: [(&str, &str); 6] = [
     ("root", "root"),
@@ -183,4 +186,17 @@ async fn a_review_is_reused_until_the_token_expires_and_reviews_are_limited() {
     eventually("a 429", async || (status(&gateway, &path("ws1"), &expiring).await == 429).then_some(()))
         .await;
     assert_eq!(status(&gateway, &path("ws1"), "main-mcp@ws1").await, 200);
+}
+
+#[tokio::test]
+async fn a_revoked_token_works_only_until_its_review_is_a_minute_old() {
+    let cluster = Mock::https(kcp);
+    let gateway = InProcess::start(&setup(&cluster, "", "")).await;
+    assert_eq!(status(&gateway, &path("ws1"), "main-mcp@ws1").await, 200);
+    cluster
+        .intercept(|_| Some(Reply::json(json!({"status": {"user": {}, "error": "invalid bearer token"}}))));
+    for expected in [200, 401] {
+        gateway.advance(Duration::from_secs(30)).await;
+        assert_eq!(status(&gateway, &path("ws1"), "main-mcp@ws1").await, expected);
+    }
 }

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use fairlead_testkit::{
     Answer, Door, Gateway, Issuer, Reply, Setup, eventually, http_client, token, unix_time,
 };
@@ -6,6 +8,7 @@ use jsonwebtoken::{EncodingKey, Header};
 use serde_json::{Value, json};
 
 use super::{bearing, knock, status};
+use crate::in_process::InProcess;
 
 const AUDIENCE: &str = "https://mcp.example.com";
 
@@ -255,12 +258,12 @@ async fn an_outage_is_503_for_that_issuers_tokens_alone() {
 #[tokio::test]
 async fn the_cache_does_not_outlive_a_token() {
     let issuer = Issuer::start();
-    let gateway = trusting(&issuer, "").serve().await;
+    let gateway = InProcess::start(&trusting(&issuer, "")).await;
     assert_eq!(verdict(&gateway, &issuer.token(ann(json!({})))).await, 200);
-    let expiry = unix_time().as_secs() + 3;
+    let expiry = unix_time().as_secs() + 20;
     let brief = issuer.token(ann(json!({"exp": expiry})));
     assert_eq!(verdict(&gateway, &brief).await, 200);
-    eventually("the token's expiry", async || (unix_time().as_secs() >= expiry).then_some(())).await;
+    gateway.advance(Duration::from_secs(20)).await;
     assert_eq!(verdict(&gateway, &brief).await, 401);
 }
 

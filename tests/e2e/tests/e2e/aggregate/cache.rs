@@ -1,8 +1,14 @@
 //! When providers are asked, and when they are not.
 
+use std::time::Duration;
+
 use fairlead_testkit::{Door, Era, Provider, Reply};
 
 use super::{era_pairs, eventually, federating, left_out, only};
+use crate::in_process::InProcess;
+
+/// The default of `discovery_cache_ttl_ms`.
+const TTL: Duration = Duration::from_secs(30);
 
 #[tokio::test]
 async fn a_warm_call_makes_one_request_and_a_warm_list_none() {
@@ -49,11 +55,14 @@ async fn a_stale_list_is_served_while_it_is_refreshed() {
 #[tokio::test]
 async fn a_provider_that_withdraws_access_loses_its_stale_tools() {
     let provider = Provider::modern().tools(["t"]).start();
-    let gateway = federating(&[("name: a", &provider)], "discovery_cache_ttl_ms: 1").serve().await;
+    let gateway = InProcess::start(&only(&provider)).await;
     let client = gateway.client(Era::Modern);
     assert_eq!(client.tool_names().await, ["a__t"]);
     provider.intercept(|_| Some(Reply::new(403)));
-    eventually(async || client.tool_names().await.is_empty()).await;
+    gateway.advance(TTL).await;
+    client.tool_names().await;
+    gateway.settle().await;
+    assert!(client.tool_names().await.is_empty());
     assert!(left_out(&client.request("tools/list", "{}").await)[0].1.contains("HTTP 403"));
 }
 
@@ -69,11 +78,12 @@ async fn the_cache_can_be_turned_off() {
 #[tokio::test]
 async fn a_tool_that_another_instance_has_listed_can_be_called() {
     let provider = Provider::modern().tools(["old"]).start();
-    let gateway = federating(&[("name: a", &provider)], "discovery_cache_ttl_ms: 600000").serve().await;
+    let gateway = InProcess::start(&only(&provider)).await;
     let client = gateway.client(Era::Modern);
     client.tool_names().await;
     provider.set_tools(["new"]);
-    eventually(async || client.call("a__new", "{}").await.body.contains("new({})")).await;
+    gateway.advance(TTL / 10).await;
+    assert_eq!(client.call("a__new", "{}").await.text(), "new({})");
     assert_eq!(provider.received("tools/list").len(), 2);
 }
 

@@ -129,6 +129,17 @@ async fn a_refresh_ends_before_the_function_asks_for_its_next_event() {
 }
 
 #[tokio::test]
+async fn a_function_restarts_before_trace_ids_fill_its_memory_and_loses_no_event() {
+    let setup = Setup::new("state_key: secretsmanager:state").secret("state", token("state"));
+    let gateway = setup.env("AWS_LAMBDA_FUNCTION_MEMORY_SIZE", 1).start(Door::HttpApi).await;
+    for _ in 0..1000 {
+        assert_eq!(gateway.function().invoke_json(&event(&[])).await.unwrap()["statusCode"], 200);
+    }
+    gateway.log_with("restarting between requests").await;
+    assert_eq!((gateway.setup().secrets().reads("state"), gateway.processes().len()), (2, 1));
+}
+
+#[tokio::test]
 async fn a_failed_start_is_logged_and_reported_with_its_cause() {
     for (setup, cause) in [
         (Setup::new("providers: [{name: Bad, url: 'https://example.com'}]"), "providers[0].name"),

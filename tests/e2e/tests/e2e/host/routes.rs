@@ -1,8 +1,11 @@
+use fairlead_host::Invocation;
 use fairlead_testkit::{Answer, Door, Era, Issuer, Provider, Setup, http_client, token};
 use http::Method;
 use serde_json::json;
+use tower::ServiceExt;
 
 use super::with_provider;
+use crate::in_process::InProcess;
 
 #[tokio::test]
 async fn every_door_serves_every_route() {
@@ -87,4 +90,14 @@ async fn a_body_is_read_only_for_an_admitted_caller_and_only_up_to_the_limit() {
         socket.read_exact(&mut line).await.unwrap();
         assert_eq!(str::from_utf8(&line).unwrap(), format!("HTTP/1.1 {status}"));
     }
+}
+
+#[tokio::test]
+async fn the_gateway_is_a_service_that_needs_no_socket() {
+    let gateway = InProcess::start(&Setup::new("")).await;
+    let mut request = http::Request::get("/healthz").body(String::new()).unwrap();
+    assert_eq!(gateway.service.clone().oneshot(request.clone()).await.unwrap().status(), 200);
+
+    request.extensions_mut().insert(Invocation { id: 7.into(), ..Invocation::default() });
+    assert_eq!(gateway.service.clone().oneshot(request).await.unwrap().headers()["x-request-id"], "7");
 }

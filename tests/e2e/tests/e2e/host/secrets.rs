@@ -6,9 +6,13 @@ use serde_json::json;
 use tokio::sync::Barrier;
 
 use super::with_provider;
+use crate::in_process::InProcess;
 
 const TOKENS: &str =
     "auth: {tokens: [{token: 'secretsmanager:alice', user: alice}, {token: 'env:TOKEN_BOB', user: bob}]}";
+/// The default of `secrets_ttl_ms`.
+const TTL: Duration = Duration::from_mins(5);
+/// For the tests that need a real process, whose clock cannot be moved.
 const SHORT_TTL: &str = "secrets_ttl_ms: 50";
 
 async fn outlive_the_ttl() {
@@ -51,16 +55,17 @@ providers: [{{name: docs, url: '{}', headers: {{X-Key: 'secretsmanager:docs'}}}}
 async fn a_providers_unreadable_secret_takes_out_that_provider_until_it_is_there() {
     let docs = Provider::modern().tools(["echo"]).start();
     let setup = Setup::new(format!(
-        "{SHORT_TTL}
-providers: [{{name: good, url: '{0}'}}, {{name: keyed, url: '{0}', headers: {{X-Key: 'secretsmanager:key'}}}}]",
+        "providers: [{{name: good, url: '{0}'}}, {{name: keyed, url: '{0}', headers: {{X-Key: 'secretsmanager:key'}}}}]",
         docs.url()
     ));
     let gateway = setup.start(Door::HttpApi).await;
     assert_eq!(gateway.log_with("secretsmanager:key does not exist").await["level"], "ERROR");
     assert_eq!(gateway.client(Era::Modern).tool_names().await, ["good__echo"]);
 
+    let gateway = InProcess::start(&setup).await;
     setup.secrets().put("key", "value");
-    outlive_the_ttl().await;
+    assert_eq!(gateway.client(Era::Modern).tool_names().await, ["good__echo"]);
+    gateway.advance(TTL).await;
     assert_eq!(gateway.client(Era::Modern).tool_names().await, ["good__echo", "keyed__echo"]);
 }
 
@@ -107,26 +112,48 @@ async fn an_outage_of_any_kind_keeps_the_last_value() {
 #[tokio::test]
 async fn an_unchanged_secret_leaves_the_caches_warm() {
     let docs = Provider::modern().tools(["echo"]).start();
-    let setup = with_provider(&docs, &format!("{SHORT_TTL}\n{TOKENS}")).secret("alice", token("alice"));
-    let gateway = setup.serve().await;
+    let setup = with_provider(&docs, &format!("discovery_cache_ttl_ms: 600000\n{TOKENS}"));
+    let gateway = InProcess::start(&setup.secret("alice", token("alice"))).await;
     assert_eq!(status(&gateway, "alice").await, 200);
-    let reads = setup.secrets().reads("alice");
-    outlive_the_ttl().await;
+    gateway.advance(TTL).await;
     assert_eq!(status(&gateway, "alice").await, 200);
-    assert!(setup.secrets().reads("alice") > reads);
-    assert_eq!(docs.received("tools/list").len(), 1);
+    gateway.settle().await;
+    assert_eq!((gateway.setup().secrets().reads("alice"), docs.received("tools/list").len()), (2, 1));
+}
+
+#[tokio::test]
+async fn a_busy_instance_reads_its_secrets_again_before_any_request_has_to_wait() {
+    let setup = Setup::new(TOKENS).secret("alice", token("alice"));
+    let gateway = InProcess::start(&setup).await;
+    setup.secrets().put("alice", token("rotated"));
+    gateway.advance(TTL / 2).await;
+    assert_eq!((status(&gateway, "alice").await, setup.secrets().reads("alice")), (200, 1));
+    gateway.advance(TTL / 3).await;
+    assert_eq!(status(&gateway, "alice").await, 200);
+    gateway.settle().await;
+    assert_eq!((status(&gateway, "alice").await, setup.secrets().reads("alice")), (401, 2));
+}
+
+#[tokio::test]
+async fn an_outage_keeps_the_last_value_for_an_hour_past_its_ttl() {
+    let setup = Setup::new(TOKENS).secret("alice", token("alice"));
+    let gateway = InProcess::start(&setup).await;
+    setup.secrets().intercept(|_| Some(Reply::new(500)));
+    gateway.advance(Duration::from_hours(1)).await;
+    assert_eq!(status(&gateway, "alice").await, 200);
+    gateway.advance(TTL).await;
+    assert_eq!((status(&gateway, "alice").await, status(&gateway, "bob").await), (503, 200));
 }
 
 #[tokio::test]
 async fn without_its_state_key_the_gateway_stops_until_the_key_is_back() {
-    let setup =
-        Setup::new(format!("{SHORT_TTL}\nstate_key: secretsmanager:state")).secret("state", token("state"));
-    let gateway = setup.start(Door::HttpApi).await;
+    let setup = Setup::new("state_key: secretsmanager:state").secret("state", token("state"));
+    let gateway = InProcess::start(&setup).await;
     setup.secrets().delete("state");
-    outlive_the_ttl().await;
+    gateway.advance(TTL).await;
     assert_eq!((status(&gateway, "alice").await, gateway.get("/healthz").await.status), (503, 503));
     setup.secrets().put("state", token("state"));
-    outlive_the_ttl().await;
+    gateway.advance(Duration::from_secs(5)).await;
     assert_eq!(status(&gateway, "alice").await, 200);
 }
 

@@ -79,7 +79,11 @@ impl World {
             }
         });
         let issuer = Issuer::start();
-        let setup = setup(&moody, &stateful, &api, &issuer);
+        // `lambda_runtime` leaks each distinct trace id, and a function restarts once that adds up.
+        // Both would hide a leak of the gateway's own.
+        let setup = setup(&moody, &stateful, &api, &issuer)
+            .env("_X_AMZN_TRACE_ID", "Root=1-6b000000-000000000000000000000001")
+            .env("AWS_LAMBDA_FUNCTION_MEMORY_SIZE", 10_240);
         api.stop_recording();
         for peer in [&*issuer, setup.secrets()] {
             let faults = faults.clone();

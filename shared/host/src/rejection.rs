@@ -1,14 +1,16 @@
-//! Requests that are turned away before, or apart from, the question of who sent them.
+//! Each way in which a request is turned away before it reaches an endpoint.
 
+use bytes::Bytes;
 use fairlead_mcp::{Body, MAX_REQUEST_BYTES};
 use http::header::{ALLOW, CONTENT_TYPE, RETRY_AFTER};
-use http::{HeaderValue, Response, StatusCode};
+use http::{HeaderMap, HeaderValue, Response, StatusCode};
 
+use crate::invocation::Invocation;
 use crate::log::Record;
 
-/// The text is both the reply's body and the log's reason.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Refusal {
+/// The text is the log's reason and, unless the variant has its own response, the reply's body.
+#[derive(Debug, thiserror::Error)]
+pub enum Rejection {
     #[error("not found: the endpoints are /mcp and /harpoon, or /{{tenant}}/{{server}}/mcp and its like")]
     NotFound,
     #[error(
@@ -16,7 +18,7 @@ pub(crate) enum Refusal {
     )]
     InvalidRailgridPath,
     #[error("not found: this function serves the Harpoon endpoint only")]
-    OtherFunction,
+    HarpoonOnly,
     #[error("not found: sign-in needs an issuer under auth.oidc, and an external_url")]
     NoMetadata,
     #[error("this route takes GET only")]
@@ -27,6 +29,8 @@ pub(crate) enum Refusal {
     ForeignOrigin,
     #[error("a request has at most one Authorization header")]
     RepeatedAuthorization,
+    #[error("{reason}")]
+    NotAdmitted { reason: fairlead_auth::Refusal, response: Box<Response<Bytes>> },
     #[error("the request's body could not be read")]
     UnreadableBody,
     #[error("the request's body did not arrive in time")]
@@ -39,15 +43,16 @@ pub(crate) enum Refusal {
     NoSecrets,
 }
 
-impl Refusal {
-    fn status(self) -> StatusCode {
+impl Rejection {
+    fn status(&self) -> StatusCode {
         match self {
-            Self::NotFound | Self::OtherFunction | Self::NoMetadata => StatusCode::NOT_FOUND,
+            Self::NotFound | Self::HarpoonOnly | Self::NoMetadata => StatusCode::NOT_FOUND,
             Self::InvalidRailgridPath | Self::RepeatedAuthorization | Self::UnreadableBody => {
                 StatusCode::BAD_REQUEST
             }
             Self::OnlyGet => StatusCode::METHOD_NOT_ALLOWED,
             Self::ForeignHost | Self::ForeignOrigin => StatusCode::FORBIDDEN,
+            Self::NotAdmitted { response, .. } => response.status(),
             Self::SlowBody => StatusCode::REQUEST_TIMEOUT,
             Self::LargeBody => StatusCode::PAYLOAD_TOO_LARGE,
             Self::LargeReply(_) => StatusCode::INTERNAL_SERVER_ERROR,
@@ -55,8 +60,16 @@ impl Refusal {
         }
     }
 
+    /// Logs and answers a request that could not be decoded, and so never reached the gateway.
+    pub fn answer_undecoded(self, invocation: &Invocation) -> Response<Body> {
+        self.answer(&Record::new(invocation, &HeaderMap::new()))
+    }
+
     pub(crate) fn answer(self, record: &Record) -> Response<Body> {
         record.refused(self.status(), &self);
+        if let Self::NotAdmitted { response, .. } = self {
+            return response.map(Body::from);
+        }
         let mut response = Response::new(format!("{self}\n").into());
         *response.status_mut() = self.status();
         let headers = response.headers_mut();

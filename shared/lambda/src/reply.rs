@@ -9,24 +9,24 @@ use http_body_util::{BodyDataStream, BodyExt};
 use lambda_runtime::{FunctionResponse, MetadataPrelude, StreamResponse};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::event::FrontDoor;
+use crate::event::FrontDoor;
 
-pub(super) type Reply = FunctionResponse<Buffered, BodyDataStream<Body>>;
+pub(crate) type Reply = FunctionResponse<Buffered, BodyDataStream<Body>>;
 
 /// Every body is text, so none needs Base64, and no header is repeated.
-pub(super) struct Buffered {
+pub(crate) struct Buffered {
     response: Response<Bytes>,
     front_door: FrontDoor,
 }
 
-pub(super) fn streamed(response: Response<Body>) -> Reply {
+pub(crate) fn streamed(response: Response<Body>) -> Reply {
     let (head, body) = response.into_parts();
     let metadata_prelude =
         MetadataPrelude { status_code: head.status, headers: head.headers, cookies: Vec::new() };
     FunctionResponse::StreamingResponse(StreamResponse { metadata_prelude, stream: body.into_data_stream() })
 }
 
-pub(super) async fn buffered(response: Response<Body>, front_door: FrontDoor) -> Reply {
+pub(crate) async fn buffered(response: Response<Body>, front_door: FrontDoor) -> Reply {
     let (head, body) = response.into_parts();
     let Ok::<_, Infallible>(body) = body.collect().await;
     FunctionResponse::BufferedResponse(Buffered {

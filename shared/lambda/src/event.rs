@@ -7,36 +7,35 @@ use std::net::{IpAddr, SocketAddr};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use fairlead_host::Rejection;
 use fairlead_mcp::Body;
 use http::{HeaderMap, Method, Request, Uri};
 use lambda_http::aws_lambda_events::alb::AlbTargetGroupRequest;
 use lambda_http::aws_lambda_events::apigw::{ApiGatewayProxyRequest, ApiGatewayV2httpRequest};
 use lambda_http::request::LambdaRequest;
 
-use crate::refusal::Refusal;
-
 /// Decides the reply's form, size limit and deadline.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum FrontDoor {
+pub(crate) enum FrontDoor {
     ApiGateway,
     FunctionUrl,
     LoadBalancer { multi_value_headers: bool },
 }
 
 /// What the front door says about a request, as opposed to what the client says.
-pub(super) struct Envelope {
+pub(crate) struct Envelope {
     pub front_door: FrontDoor,
     pub client: Option<IpAddr>,
     pub iam_arn: Option<String>,
 }
 
-pub(super) struct Event {
+pub(crate) struct Event {
     pub envelope: Envelope,
-    pub request: Result<Request<Body>, Refusal>,
+    pub request: Result<Request<Body>, Rejection>,
 }
 
 impl Event {
-    pub(super) fn parse(json: &str) -> Option<Self> {
+    pub(crate) fn parse(json: &str) -> Option<Self> {
         // `lambda_http` would first read all of the commonest event as one of another kind.
         if json.starts_with(r#"{"version":"2.0""#) {
             return serde_json::from_str(json).ok().map(Self::v2);
@@ -51,8 +50,8 @@ impl Event {
 
     fn v1(event: ApiGatewayProxyRequest) -> Self {
         let identity = event.request_context.identity;
-        let client = identity.source_ip.as_deref().and_then(address);
-        let headers = fuller(event.multi_value_headers, event.headers);
+        let client = identity.source_ip.as_deref().and_then(ip_address);
+        let headers = merge_headers(event.multi_value_headers, event.headers);
         let path = event.path.unwrap_or_default();
         Self {
             envelope: Envelope { front_door: FrontDoor::ApiGateway, client, iam_arn: identity.user_arn },
@@ -64,7 +63,7 @@ impl Event {
         let context = event.request_context;
         let is_function_url = context.domain_name.is_some_and(|name| name.contains(".lambda-url."));
         let front_door = if is_function_url { FrontDoor::FunctionUrl } else { FrontDoor::ApiGateway };
-        let client = context.http.source_ip.as_deref().and_then(address);
+        let client = context.http.source_ip.as_deref().and_then(ip_address);
         let iam_arn = context.authorizer.and_then(|authorizer| authorizer.iam?.user_arn);
         let path = event.raw_path.unwrap_or_default();
         let path = context.stage.and_then(|stage| without_stage(&path, &stage)).unwrap_or(&path);
@@ -77,12 +76,12 @@ impl Event {
     fn load_balancer(event: AlbTargetGroupRequest) -> Self {
         let front_door =
             FrontDoor::LoadBalancer { multi_value_headers: !event.multi_value_headers.is_empty() };
-        let headers = fuller(event.multi_value_headers, event.headers);
+        let headers = merge_headers(event.multi_value_headers, event.headers);
         // The balancer appends the address that it saw. Whatever stands before that, the client wrote.
         let forwarded = headers.get_all("x-forwarded-for").iter().next_back();
         let client = forwarded.and_then(|list| {
             let last = list.as_bytes().rsplit(|&byte| byte == b',').next()?;
-            address(str::from_utf8(last).ok()?)
+            ip_address(str::from_utf8(last).ok()?)
         });
         let path = event.path.unwrap_or_default();
         Self {
@@ -98,22 +97,22 @@ fn request(
     headers: HeaderMap,
     body: Option<String>,
     is_base64: bool,
-) -> Result<Request<Body>, Refusal> {
+) -> Result<Request<Body>, Rejection> {
     let body = body.unwrap_or_default();
     let body = if is_base64 {
-        BASE64_STANDARD.decode(body).map_err(|_| Refusal::UnreadableBody)?
+        BASE64_STANDARD.decode(body).map_err(|_| Rejection::UnreadableBody)?
     } else {
         body.into()
     };
     let mut request = Request::new(body.into());
-    *request.uri_mut() = Uri::builder().path_and_query(path).build().map_err(|_| Refusal::NotFound)?;
+    *request.uri_mut() = Uri::builder().path_and_query(path).build().map_err(|_| Rejection::NotFound)?;
     *request.method_mut() = method;
     *request.headers_mut() = headers;
     Ok(request)
 }
 
 /// The single-value map keeps only the last of a repeated header, so it just fills the gaps.
-fn fuller(mut multi_value: HeaderMap, single_value: HeaderMap) -> HeaderMap {
+fn merge_headers(mut multi_value: HeaderMap, single_value: HeaderMap) -> HeaderMap {
     if multi_value.is_empty() {
         return single_value;
     }
@@ -128,7 +127,7 @@ fn without_stage<'a>(path: &'a str, stage: &str) -> Option<&'a str> {
 }
 
 /// Some front doors add the client's port.
-fn address(text: &str) -> Option<IpAddr> {
+fn ip_address(text: &str) -> Option<IpAddr> {
     let text = text.trim();
     text.parse().ok().or_else(|| Some(text.parse::<SocketAddr>().ok()?.ip()))
 }

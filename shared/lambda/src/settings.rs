@@ -3,13 +3,13 @@
 use std::time::{Duration, SystemTime};
 
 use fairlead_base::clock;
+use fairlead_host::{Environment, StartError};
 use fairlead_mcp::{Channel, ReplyLimit};
 use tokio::time::Instant;
 
-use super::event::FrontDoor;
-use crate::start::{StartError, variable};
+use crate::event::FrontDoor;
 
-const API_GATEWAY_PATIENCE: Duration = Duration::from_secs(29);
+const API_GATEWAY_TIMEOUT: Duration = Duration::from_secs(29);
 const LONGEST_INVOCATION: Duration = Duration::from_mins(30);
 /// Kept back from every deadline, for the reply to travel in.
 const REPLY_TIME: Duration = Duration::from_millis(500);
@@ -21,28 +21,29 @@ const LOAD_BALANCER_REPLY: ReplyLimit = ReplyLimit::Escaped(1_000_000 - ENVELOPE
 const STREAMED_REPLY: ReplyLimit = ReplyLimit::Bytes(200_000_000);
 
 #[derive(Clone, Copy)]
-pub(super) struct Settings {
+pub(crate) struct Settings {
     /// An event looks the same in both modes, so the deployment has to say.
     streaming: bool,
-    patience: Option<Duration>,
+    /// How long the front door waits for a reply.
+    door_timeout: Option<Duration>,
 }
 
 impl Settings {
-    pub(super) fn from_environment() -> Result<Self, StartError> {
-        let streaming = variable("FAIRLEAD_RESPONSE_MODE", |mode| match mode {
+    pub(crate) fn new(environment: &Environment) -> Result<Self, StartError> {
+        let streaming = environment.parse("FAIRLEAD_RESPONSE_MODE", |mode| match mode {
             "buffered" => Ok(false),
             "stream" => Ok(true),
             _ => Err("it is `buffered` or `stream`"),
         })?;
-        let patience = variable("FAIRLEAD_DEADLINE_MS", |millis| match millis.parse() {
+        let door_timeout = environment.parse("FAIRLEAD_DEADLINE_MS", |millis| match millis.parse() {
             Ok(millis @ 1..) => Ok(Duration::from_millis(millis)),
             _ => Err("it is a whole number of milliseconds above zero"),
         })?;
-        Ok(Self { streaming: streaming.unwrap_or(false), patience })
+        Ok(Self { streaming: streaming.unwrap_or(false), door_timeout })
     }
 
-    /// `waited` is how much of the front door's patience has already gone.
-    pub(super) fn channel(
+    /// `waited` is how long the front door has been waiting already.
+    pub(crate) fn channel(
         self,
         front_door: FrontDoor,
         function_deadline: SystemTime,
@@ -57,11 +58,11 @@ impl Settings {
         Channel { deadline, streaming, reply_limit }
     }
 
-    fn time_to_work(self, front_door: FrontDoor, function_has: Duration, waited: Duration) -> Duration {
-        let usual = (front_door == FrontDoor::ApiGateway && !self.streaming).then_some(API_GATEWAY_PATIENCE);
-        let patience =
-            self.patience.or(usual).map_or(Duration::MAX, |patience| patience.saturating_sub(waited));
-        let left = patience.min(function_has);
+    fn time_to_work(self, front_door: FrontDoor, function_time: Duration, waited: Duration) -> Duration {
+        let usual = (front_door == FrontDoor::ApiGateway && !self.streaming).then_some(API_GATEWAY_TIMEOUT);
+        let door_time =
+            self.door_timeout.or(usual).map_or(Duration::MAX, |timeout| timeout.saturating_sub(waited));
+        let left = door_time.min(function_time);
         left.saturating_sub(REPLY_TIME.min(left / 5))
     }
 }
@@ -82,7 +83,7 @@ mod tests {
     #[test]
     fn the_nearer_deadline_wins_and_leaves_time_to_reply() {
         let seconds = Duration::from_secs;
-        for (streaming, patience, front_door, function_has, waited, millis) in [
+        for (streaming, door_timeout, front_door, function_time, waited, millis) in [
             (false, None, FrontDoor::ApiGateway, 600, 0, 28_500),
             (false, None, FrontDoor::ApiGateway, 600, 4, 24_500),
             (false, None, FrontDoor::ApiGateway, 10, 4, 9_500),
@@ -90,9 +91,9 @@ mod tests {
             (true, None, FrontDoor::ApiGateway, 600, 0, 599_500),
             (true, Some(seconds(1)), FrontDoor::ApiGateway, 600, 0, 800),
         ] {
-            let time = Settings { streaming, patience }.time_to_work(
+            let time = Settings { streaming, door_timeout }.time_to_work(
                 front_door,
-                seconds(function_has),
+                seconds(function_time),
                 seconds(waited),
             );
             assert_eq!(time.as_millis(), millis);

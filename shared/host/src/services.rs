@@ -1,0 +1,145 @@
+//! From a configuration and one snapshot of its secrets to the parts that answer requests.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::sync::Arc;
+
+use fairlead_auth::Gate;
+use fairlead_base::BackgroundTasks;
+use fairlead_config::{Config, Lock, Role, SecretRef, Secrets, Setting, SettingUse, endpoint};
+use fairlead_credentials::Credentials;
+use fairlead_harpoon::Harpoon;
+use fairlead_outbound::Outbound;
+use url::Url;
+
+use crate::error::StartError;
+use crate::mount::{Mount, MountParts};
+use crate::options::{Admission, Options};
+use crate::origin::{Exposure, OriginPolicy};
+use crate::secrets::{Sources, StateKey};
+use crate::trust::with_ca_bundle;
+
+/// Built together, and replaced together when a secret changes.
+pub struct Services<M> {
+    pub gate: Gate,
+    pub harpoon: Arc<Harpoon>,
+    /// Absent in the Harpoon function.
+    pub mount: Option<M>,
+    pub(crate) credentials: Credentials,
+    pub(crate) origins: OriginPolicy,
+    /// With no final slash.
+    pub(crate) public_url: Option<String>,
+    pub(crate) base_path: String,
+}
+
+/// Holds all that stays the same when a secret changes.
+pub(crate) struct ServicesBuilder {
+    pub config: Config,
+    pub sources: Arc<Sources>,
+    pub tasks: BackgroundTasks,
+    role: Role,
+    admission: Admission,
+    exposure: Exposure,
+    lock: Option<Arc<Lock>>,
+    outbound: Outbound,
+    public_url: Option<Setting>,
+    state_key: StateKey,
+}
+
+impl ServicesBuilder {
+    pub(crate) fn new(config: Config, options: Options, role: Role) -> Result<Self, StartError> {
+        let Options { admission, exposure, environment, default_url, roots, lock } = options;
+        let outbound = Outbound::new(with_ca_bundle(roots, &config)?);
+        let deployed_url = environment.parse("FAIRLEAD_EXTERNAL_URL", endpoint::external)?.or(default_url);
+        let public_url = config.external_url.clone().or(deployed_url.map(|url| Setting::Literal(url.into())));
+        let deployed_key = environment.parse("FAIRLEAD_STATE_KEY", str::parse)?.map(Setting::Reference);
+
+        let seals = role == Role::Aggregate;
+        let state_key = config.state_key.clone().or(deployed_key).filter(|_| seals);
+        if seals && state_key.is_none() && exposure == Exposure::FrontDoor && !config.providers.is_empty() {
+            tracing::warn!(
+                "there is no state_key, so a session or task works only on the instance that began it"
+            );
+        }
+        let sources = Sources::new(config.base_dir.clone(), environment, outbound.clone());
+        Ok(Self {
+            state_key: StateKey::new(state_key, Arc::clone(&sources)),
+            tasks: BackgroundTasks::default(),
+            lock: lock.map(Arc::new),
+            config,
+            sources,
+            role,
+            admission,
+            exposure,
+            outbound,
+            public_url,
+        })
+    }
+
+    /// The secrets that [`Self::build`] needs.
+    pub(crate) fn references(&self) -> BTreeSet<SecretRef> {
+        let in_file = self.setting_uses().filter_map(|used| used.setting.reference());
+        in_file.chain(self.state_key.reference()).cloned().collect()
+    }
+
+    /// Also returns the faults that a running gateway works around, but that should stop a start.
+    pub(crate) fn build<M: Mount>(
+        &self,
+        secrets: &Secrets,
+    ) -> Result<(Services<M>, Vec<String>), StartError> {
+        let Self { config, outbound, .. } = self;
+        let public_url = self.public_url.as_ref().map(|url| secrets.parse(url, endpoint::external));
+        let public_url = public_url.transpose().map_err(StartError::at("external_url"))?;
+        let parsed_url =
+            public_url.as_deref().map(Url::parse).transpose().map_err(StartError::at("external_url"))?;
+
+        let gate = match &self.admission {
+            Admission::Configured => Gate::new(config, secrets, outbound),
+            Admission::Operator(token) => Gate::for_operator(config, token.as_deref()),
+        };
+        let credentials = Credentials::new(config, secrets, outbound, public_url.as_deref());
+        let harpoon = Arc::new(Harpoon::new(config, secrets, outbound, &credentials));
+        let mount = M::build(MountParts {
+            config,
+            secrets,
+            lock: self.lock.as_ref(),
+            outbound,
+            credentials: &credentials,
+            harpoon: &harpoon,
+            state_key: &self.state_key,
+            tasks: &self.tasks,
+            public_url: public_url.as_deref(),
+        })?;
+        let faults = [texts(gate.faults()), texts(credentials.faults()), texts(harpoon.faults())].concat();
+        let services = Services {
+            origins: OriginPolicy::new(self.exposure, &config.allowed_origins, parsed_url.as_ref()),
+            base_path: parsed_url.map(|url| url.path().trim_end_matches('/').into()).unwrap_or_default(),
+            gate,
+            harpoon,
+            mount,
+            credentials,
+            public_url,
+        };
+        Ok((services, faults))
+    }
+
+    /// Each unreadable secret that stops a start, with its place in the file. A provider's secret does not.
+    pub(crate) fn missing(&self, secrets: &Secrets) -> Vec<String> {
+        let essential = self.setting_uses().filter(|used| !used.provider_only);
+        let missing = |used: &SettingUse| {
+            Some(format!("{}: {}", used.path, secrets.get(used.setting.reference()?).err()?))
+        };
+        essential.filter_map(missing).collect()
+    }
+
+    fn setting_uses(&self) -> impl Iterator<Item = &SettingUse> {
+        let verifies = matches!(self.admission, Admission::Configured);
+        self.config.setting_uses.iter().filter(move |SettingUse { path, roles, .. }| {
+            roles.contains(&self.role) && path != "state_key" && (verifies || !path.starts_with("auth."))
+        })
+    }
+}
+
+fn texts(faults: &[impl Display]) -> Vec<String> {
+    faults.iter().map(ToString::to_string).collect()
+}

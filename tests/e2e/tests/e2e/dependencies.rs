@@ -1,0 +1,28 @@
+//! What each program links.
+
+use std::process::Command;
+
+/// One line for each crate that a build of `package` links, with its features.
+fn linked_by(package: &str) -> String {
+    let tree = Command::new(env!("CARGO"))
+        .args(["tree", "--frozen", "--edges", "normal", "--prefix", "none", "--format", "{lib} {f}"])
+        .args(["--package", package])
+        .output()
+        .unwrap();
+    assert!(tree.status.success(), "{}", String::from_utf8_lossy(&tree.stderr));
+    String::from_utf8(tree.stdout).unwrap()
+}
+
+#[test]
+fn the_harpoon_function_links_no_aggregate_and_the_command_no_lambda_runtime() {
+    let [aggregate, harpoon, command] = ["aggregate-function", "harpoon-function", "fairlead"].map(linked_by);
+    assert!(aggregate.contains("fairlead_aggregate") && !harpoon.contains("fairlead_aggregate"), "{harpoon}");
+    assert!(aggregate.contains("lambda_runtime") && !command.contains("lambda_runtime"), "{command}");
+}
+
+#[test]
+fn no_program_has_a_clock_that_can_be_moved() {
+    for crates in ["aggregate-function", "harpoon-function", "fairlead"].map(linked_by) {
+        assert!(crates.contains("fairlead_base") && !crates.contains("test-util"), "{crates}");
+    }
+}
