@@ -79,8 +79,7 @@ pub(crate) fn is_json(essence: &str) -> bool {
         || essence.starts_with("application/") && essence.ends_with("+json") && !essence.contains('*')
 }
 
-/// The fields that a template would write otherwise than the description asks, and whether each
-/// may be required.
+/// The form fields that a template cannot encode as the description asks, each with whether it may be required.
 fn misencoded_fields(root: &Value, encodings: &Value) -> indexmap::IndexMap<String, bool> {
     let forms = alternatives(root, root);
     let is_required =

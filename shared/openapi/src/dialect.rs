@@ -1,11 +1,11 @@
-//! Respells what descriptions write otherwise than JSON Schema 2020-12 does.
+//! Converts OpenAPI's schema dialects, and common mistakes, to JSON Schema 2020-12.
 
 use serde_json::{Map, Value, json};
 
 use crate::Reason;
 use crate::document::{elements, exact_text};
 
-/// Respells what OpenAPI 3.0 has its own words for.
+/// Converts OpenAPI 3.0's own keywords.
 pub(crate) fn modernize(
     original: &Value,
     mut schema: Map<String, Value>,

@@ -14,8 +14,8 @@ pub(crate) struct Document {
     pub(crate) applies_siblings: bool,
 }
 
-/// An operation and where it stands.
-pub(crate) struct Entry<'a> {
+/// An operation, with its path and method.
+pub(crate) struct OperationEntry<'a> {
     pub(crate) path: &'a str,
     /// In capitals.
     pub(crate) method: String,
@@ -26,8 +26,8 @@ pub(crate) struct Entry<'a> {
 
 const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
 
-/// More references in a row than this are taken for a loop.
-const LONGEST_CHAIN: usize = 32;
+/// A longer chain of references is treated as a loop.
+const MAX_REFERENCE_CHAIN: usize = 32;
 
 impl Document {
     pub(crate) fn parse(text: &str) -> Result<Self, Error> {
@@ -49,7 +49,7 @@ impl Document {
     }
 
     /// The operations in the order written, and the paths whose operations cannot be read.
-    pub(crate) fn entries(&self) -> (Vec<Entry<'_>>, Vec<(&str, Reason)>) {
+    pub(crate) fn entries(&self) -> (Vec<OperationEntry<'_>>, Vec<(&str, Reason)>) {
         let (mut entries, mut unreadable) = (Vec::new(), Vec::new());
         for (path, item) in members(&self.root["paths"]).filter(|(path, _)| !path.starts_with("x-")) {
             match self.chain(item) {
@@ -57,7 +57,7 @@ impl Document {
                     let mut seen = HashSet::new();
                     for (key, operation) in path_items.iter().flat_map(|item| members(item)) {
                         if METHODS.iter().any(|method| key.eq_ignore_ascii_case(method)) && seen.insert(key) {
-                            entries.push(Entry {
+                            entries.push(OperationEntry {
                                 path,
                                 method: key.to_uppercase(),
                                 path_items: path_items.clone(),
@@ -93,7 +93,7 @@ impl Document {
     fn chain<'a>(&'a self, mut value: &'a Value) -> Result<Vec<&'a Value>, Reason> {
         let mut chain = vec![value];
         while let Some(reference) = reference(value) {
-            if chain.len() > LONGEST_CHAIN {
+            if chain.len() > MAX_REFERENCE_CHAIN {
                 return Err("its references form a loop".into());
             }
             value = self.follow(reference)?;
@@ -117,7 +117,7 @@ pub(crate) fn choices(schema: &Value) -> &[Value] {
     schema.get("const").map_or(elements(&schema["enum"]), std::slice::from_ref)
 }
 
-/// The text that a scalar stands for. That of a decimal is lost: `1.10` and `1.1` read alike.
+/// A scalar as text. Fails for a decimal, whose spelling is lost in parsing: `1.10` and `1.1` are the same.
 pub(crate) fn exact_text(value: &Value) -> Result<String, Reason> {
     let text = scalar_text(value).filter(|_| !value.is_f64());
     text.ok_or_else(|| format!("`{value}` stands where text should; put it in quotes"))

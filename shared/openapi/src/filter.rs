@@ -2,7 +2,7 @@
 
 use wildmatch::WildMatch;
 
-use crate::document::{Entry, elements};
+use crate::document::{OperationEntry, elements};
 use crate::{Error, Options};
 
 pub(crate) struct Filter([(Facet, Vec<WildMatch>); 4]);
@@ -29,7 +29,7 @@ impl Filter {
     }
 
     /// Refuses a pattern that matches nothing: a typing error would otherwise drop tools silently.
-    pub(crate) fn check(&self, entries: &[(String, Entry)]) -> Result<(), Error> {
+    pub(crate) fn check(&self, entries: &[(String, OperationEntry)]) -> Result<(), Error> {
         for (facet, patterns) in &self.0 {
             for pattern in patterns {
                 if !entries.iter().any(|(label, entry)| facet.matches(pattern, label, entry)) {
@@ -40,7 +40,7 @@ impl Filter {
         Ok(())
     }
 
-    pub(crate) fn admits(&self, label: &str, entry: &Entry) -> bool {
+    pub(crate) fn admits(&self, label: &str, entry: &OperationEntry) -> bool {
         self.0.iter().all(|(facet, patterns)| {
             patterns.is_empty() || patterns.iter().any(|pattern| facet.matches(pattern, label, entry))
         })
@@ -57,7 +57,7 @@ impl Filter {
 }
 
 impl Facet {
-    fn matches(self, pattern: &WildMatch, label: &str, entry: &Entry) -> bool {
+    fn matches(self, pattern: &WildMatch, label: &str, entry: &OperationEntry) -> bool {
         let matches = |value: &serde_json::Value| value.as_str().is_some_and(|text| pattern.matches(text));
         match self {
             Self::Tag => elements(&entry.operation["tags"]).iter().any(matches),

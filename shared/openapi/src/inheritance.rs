@@ -1,4 +1,4 @@
-//! What a schema has from the schemas that it extends.
+//! What a schema inherits through `$ref` and `allOf`.
 
 use std::collections::HashSet;
 
@@ -9,7 +9,7 @@ use crate::document::{Document, choices, elements, members, reference};
 /// The properties that only responses have.
 pub(crate) fn read_only_properties<'a>(document: &'a Document, schema: &'a Value) -> HashSet<&'a str> {
     let is_marked = |schema: &Value| schema["readOnly"] == true;
-    let properties = lineage(document, schema).into_iter().flat_map(|part| members(&part["properties"]));
+    let properties = ancestors(document, schema).into_iter().flat_map(|part| members(&part["properties"]));
     properties
         .filter(|(_, property)| is_marked(property) || document.resolve(property).is_ok_and(is_marked))
         .map(|(name, _)| name)
@@ -20,7 +20,7 @@ pub(crate) fn required_properties<'a>(
     document: &'a Document,
     schema: &'a Value,
 ) -> impl Iterator<Item = &'a str> {
-    lineage(document, schema)
+    ancestors(document, schema)
         .into_iter()
         .flat_map(|part| elements(&part["required"]))
         .filter_map(Value::as_str)
@@ -32,7 +32,7 @@ pub(crate) fn parent<'a>(document: &'a Document, written: &'a Value, child: &'a 
     reference(written)?;
     let parent = document.resolve(written).ok()?;
     let mut branches = elements(&parent["oneOf"]).iter().chain(elements(&parent["anyOf"]));
-    let leads_back = |branch| lineage(document, branch).into_iter().any(|part| std::ptr::eq(part, child));
+    let leads_back = |branch| ancestors(document, branch).into_iter().any(|part| std::ptr::eq(part, child));
     branches.any(leads_back).then_some(parent)
 }
 
@@ -51,8 +51,8 @@ pub(crate) fn discriminate(document: &Document, original: &Value, schema: &mut M
         if values.is_empty() {
             // Many descriptions list the value in the branch, where the specification wants a mapping.
             let declarations =
-                lineage(document, written).into_iter().map(|part| &part["properties"][property]);
-            let mut listed = declarations.flat_map(|declared| lineage(document, declared)).map(choices);
+                ancestors(document, written).into_iter().map(|part| &part["properties"][property]);
+            let mut listed = declarations.flat_map(|declared| ancestors(document, declared)).map(choices);
             if listed.any(|values| !values.is_empty() && !values.contains(&name.into())) {
                 return branch.clone();
             }
@@ -67,12 +67,12 @@ pub(crate) fn discriminate(document: &Document, original: &Value, schema: &mut M
 }
 
 /// A schema and all that it extends through `$ref` and `allOf`.
-fn lineage<'a>(document: &'a Document, schema: &'a Value) -> Vec<&'a Value> {
-    same_value(schema, &["allOf"], |reference| document.follow(reference).ok())
+fn ancestors<'a>(document: &'a Document, schema: &'a Value) -> Vec<&'a Value> {
+    reachable_schemas(schema, &["allOf"], |reference| document.follow(reference).ok())
 }
 
 /// A schema and those that it leads to through references and the lists under `keywords`.
-pub(crate) fn same_value<'a>(
+pub(crate) fn reachable_schemas<'a>(
     schema: &'a Value,
     keywords: &[&str],
     follow: impl Fn(&'a str) -> Option<&'a Value>,

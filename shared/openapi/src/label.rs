@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use aws_lc_rs::digest::{SHA256, digest};
 use heck::ToSnakeCase;
 
-use crate::document::Entry;
+use crate::document::OperationEntry;
 
 const LONGEST: usize = 64;
 
@@ -14,7 +14,7 @@ const LONGEST: usize = 64;
 /// A label that is too long, or that two operations would share, ends in a digest of the method
 /// and path. No label depends on the order of operations, and none passes from one to another:
 /// access rules refer to them.
-pub(crate) fn assign(entries: Vec<Entry<'_>>) -> Vec<(String, Entry<'_>)> {
+pub(crate) fn assign(entries: Vec<OperationEntry<'_>>) -> Vec<(String, OperationEntry<'_>)> {
     let mut labelled: Vec<_> = entries.into_iter().map(|entry| (preferred(&entry), entry)).collect();
     let mut claims = HashMap::<String, usize>::new();
     for (label, _) in &labelled {
@@ -36,11 +36,11 @@ pub(crate) fn snake_case(text: &str) -> String {
     text.replace(|c: char| !c.is_ascii_alphanumeric(), "_").to_snake_case()
 }
 
-fn preferred(entry: &Entry) -> String {
+fn preferred(entry: &OperationEntry) -> String {
     let id = entry.operation["operationId"].as_str().map(snake_case);
     id.filter(|id| !id.is_empty()).unwrap_or_else(|| snake_case(&route(entry)))
 }
 
-fn route(entry: &Entry) -> String {
+fn route(entry: &OperationEntry) -> String {
     format!("{} {}", entry.method, entry.path)
 }

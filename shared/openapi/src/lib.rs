@@ -51,11 +51,11 @@ pub struct Import {
     pub writes: usize,
     /// The operations that have no template.
     pub refused: Vec<Remark>,
-    /// The inputs that a template offers less of than its operation does.
+    /// The inputs for which a template accepts less than its operation does.
     pub narrowed: Vec<Remark>,
 }
 
-/// What there is to say about one operation. It displays as one line.
+/// Why one operation was refused or narrowed. It displays as one line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Remark {
     /// `GET /pets/{id} (get_pet)`
@@ -115,7 +115,7 @@ pub fn import(text: &str, options: &Options) -> Result<Import, Error> {
         }
     }
     let import = output.finish()?;
-    // Each target is sound by now, but a configuration has limits of its own.
+    // Each target has been checked, but the whole file can still exceed a limit.
     Config::parse(&import.yaml).map_err(Error::Unloadable)?;
     Ok(import)
 }

@@ -1,6 +1,6 @@
 //! The members of OpenAPI's objects that shape a request. They are alike in 3.0 and 3.1.
 //!
-//! Each operation is read on its own, so that a malformed one costs only itself.
+//! Each operation is read on its own, so that a malformed one does not fail the others.
 
 use std::fmt;
 

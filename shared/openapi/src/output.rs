@@ -1,4 +1,4 @@
-//! Lays out the configuration.
+//! Writes the imported configuration as YAML.
 
 use fairlead_config::MAX_FILE_BYTES;
 use indexmap::IndexSet;

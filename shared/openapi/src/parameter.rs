@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::document::Document;
 use crate::model::{Location, Parameter};
-use crate::value::Flat;
+use crate::value::FlatSchema;
 use crate::{Reason, schema};
 
 /// One value that a caller gives, and where it goes.
@@ -20,8 +20,8 @@ pub(crate) struct Input {
     pub(crate) narrowed: Option<Reason>,
 }
 
-/// The parameters in effect: an operation's own replace those of its path. Path parameters come
-/// first, so that they keep their names among namesakes.
+/// The parameters in effect: an operation's own replace those of its path. Path parameters come first, so that they
+/// keep their names when another parameter has the same one.
 pub(crate) fn declared<'a>(
     document: &'a Document,
     written: impl Iterator<Item = &'a Value>,
@@ -47,7 +47,7 @@ pub(crate) fn inputs(document: &Document, parameter: &Parameter) -> Result<Vec<I
     }
     let written = parameter.schema.as_ref().ok_or("it has `content` or nothing in place of a `schema`")?;
     let schema = schema::standalone(document, written)?;
-    let value = Flat::new(&schema)?;
+    let value = FlatSchema::new(&schema)?;
     let default_style = if parameter.location == Location::Query { "form" } else { "simple" };
     let style = parameter.style.as_deref().unwrap_or(default_style);
     let explode = parameter.explode.unwrap_or(style == "form");
@@ -78,7 +78,7 @@ pub(crate) fn inputs(document: &Document, parameter: &Parameter) -> Result<Vec<I
 
 fn properties(
     parameter: &Parameter,
-    object: &Flat,
+    object: &FlatSchema,
     style: &str,
     explode: bool,
 ) -> Result<Vec<Input>, Reason> {
@@ -106,7 +106,12 @@ fn properties(
 }
 
 impl Input {
-    fn new(location: Location, key: &str, value: &Flat, description: Option<&str>) -> Result<Self, Reason> {
+    fn new(
+        location: Location,
+        key: &str,
+        value: &FlatSchema,
+        description: Option<&str>,
+    ) -> Result<Self, Reason> {
         let mut spec = value.spec()?;
         let description = description.or(value.description()).map(|text| text.trim().to_owned());
         spec.description = description.into_iter().chain(value.hints()).collect::<Vec<_>>().join(" ");

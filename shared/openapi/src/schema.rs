@@ -8,7 +8,9 @@ use serde_json::{Map, Value, json};
 use crate::Reason;
 use crate::dialect::{modernize, or_null};
 use crate::document::{Document, elements, members, reference};
-use crate::inheritance::{discriminate, parent, read_only_properties, required_properties, same_value};
+use crate::inheritance::{
+    discriminate, parent, reachable_schemas, read_only_properties, required_properties,
+};
 
 /// A schema that is referred to once is written in place. Others, the circular ones among them,
 /// go under `$defs`, so the result is no larger than what it was made from.
@@ -39,18 +41,20 @@ pub(crate) fn definition<'a>(root: &'a Value, part: &Value) -> &'a Value {
 
 /// A part of the standalone schema `root`, and every part that applies or may apply to the same value.
 pub(crate) fn alternatives<'a>(root: &'a Value, part: &'a Value) -> Vec<&'a Value> {
-    same_value(part, &["allOf", "anyOf", "oneOf"], |reference| root.pointer(reference.strip_prefix('#')?))
+    reachable_schemas(part, &["allOf", "anyOf", "oneOf"], |reference| {
+        root.pointer(reference.strip_prefix('#')?)
+    })
 }
 
 /// More than a template's schema can hold.
-const MOST_PARTS: usize = 200_000;
+const MAX_PARTS: usize = 200_000;
 
 /// Past this depth a reference stays a reference, which keeps the result within parsers' limits.
-const DEEPEST_INLINE: usize = 12;
+const MAX_INLINE_DEPTH: usize = 12;
 
-/// What a keyword's value is.
+/// What kind of value a keyword takes.
 #[derive(PartialEq)]
-enum Holds {
+enum KeywordValue {
     Schema,
     SchemaList,
     SchemaMap,
@@ -58,7 +62,7 @@ enum Holds {
 }
 
 /// `None` for a keyword that means nothing to a validator or a model.
-fn holds(keyword: &str) -> Option<Holds> {
+fn keyword_value(keyword: &str) -> Option<KeywordValue> {
     Some(match keyword {
         "items"
         | "additionalProperties"
@@ -69,14 +73,14 @@ fn holds(keyword: &str) -> Option<Holds> {
         | "contains"
         | "propertyNames"
         | "unevaluatedItems"
-        | "unevaluatedProperties" => Holds::Schema,
-        "allOf" | "anyOf" | "oneOf" | "prefixItems" => Holds::SchemaList,
-        "properties" | "patternProperties" | "dependentSchemas" => Holds::SchemaMap,
+        | "unevaluatedProperties" => KeywordValue::Schema,
+        "allOf" | "anyOf" | "oneOf" | "prefixItems" => KeywordValue::SchemaList,
+        "properties" | "patternProperties" | "dependentSchemas" => KeywordValue::SchemaMap,
         "type" | "enum" | "const" | "format" | "pattern" | "minLength" | "maxLength" | "multipleOf"
         | "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "minItems" | "maxItems"
         | "uniqueItems" | "minContains" | "maxContains" | "required" | "dependentRequired"
-        | "minProperties" | "maxProperties" | "contentEncoding" | "contentMediaType" => Holds::Data,
-        _ if is_annotation(keyword) => Holds::Data,
+        | "minProperties" | "maxProperties" | "contentEncoding" | "contentMediaType" => KeywordValue::Data,
+        _ if is_annotation(keyword) => KeywordValue::Data,
         _ => return None,
     })
 }
@@ -86,11 +90,14 @@ pub(crate) fn is_annotation(keyword: &str) -> bool {
 }
 
 /// The keywords that count: OpenAPI 3.0 ignores those beside a reference.
-fn keywords<'a>(document: &Document, schema: &'a Value) -> impl Iterator<Item = (&'a str, &'a Value, Holds)> {
+fn keywords<'a>(
+    document: &Document,
+    schema: &'a Value,
+) -> impl Iterator<Item = (&'a str, &'a Value, KeywordValue)> {
     let applies = document.applies_siblings || reference(schema).is_none();
     members(schema)
         .filter(move |(keyword, _)| applies || is_annotation(keyword))
-        .filter_map(|(keyword, value)| Some((keyword, value, holds(keyword)?)))
+        .filter_map(|(keyword, value)| Some((keyword, value, keyword_value(keyword)?)))
 }
 
 fn count_uses<'a>(document: &'a Document, schema: &'a Value) -> Result<HashMap<&'a str, usize>, Reason> {
@@ -105,10 +112,10 @@ fn count_uses<'a>(document: &'a Document, schema: &'a Value) -> Result<HashMap<&
         }
         for (_, value, holds) in keywords(document, schema) {
             match holds {
-                Holds::Schema => pending.push(value),
-                Holds::SchemaList => pending.extend(elements(value)),
-                Holds::SchemaMap => pending.extend(members(value).map(|(_, schema)| schema)),
-                Holds::Data => {}
+                KeywordValue::Schema => pending.push(value),
+                KeywordValue::SchemaList => pending.extend(elements(value)),
+                KeywordValue::SchemaMap => pending.extend(members(value).map(|(_, schema)| schema)),
+                KeywordValue::Data => {}
             }
         }
     }
@@ -142,7 +149,7 @@ impl<'a> Rewriter<'a> {
         read_only: &HashSet<&'a str>,
     ) -> Result<Value, Reason> {
         self.parts += 1;
-        if self.parts > MOST_PARTS {
+        if self.parts > MAX_PARTS {
             return Err("its schema is too large".into());
         }
         match schema {
@@ -160,12 +167,13 @@ impl<'a> Rewriter<'a> {
             keywords(self.document, schema).filter(|(keyword, ..)| !skipped.contains(keyword))
         {
             let value = match (holds, value) {
-                (Holds::Schema, _) => self.rewrite(value, depth + 1, unrelated)?,
-                (Holds::SchemaList, Value::Array(schemas)) => {
+                (KeywordValue::Schema, _) => self.rewrite(value, depth + 1, unrelated)?,
+                (KeywordValue::SchemaList, Value::Array(schemas)) => {
                     let read_only = if keyword == "prefixItems" { unrelated } else { read_only };
-                    let extends = keyword == "allOf" && depth < DEEPEST_INLINE;
+                    let extends = keyword == "allOf" && depth < MAX_INLINE_DEPTH;
                     let each = schemas.iter().map(|part| match parent(self.document, part, schema) {
-                        // The choice among the parent's alternatives is made, and would never end if made again.
+                        // This schema is one of its parent's alternatives. Expanding those again would recurse
+                        // forever.
                         Some(parent) if extends => {
                             self.rewrite_without(&["oneOf", "anyOf"], parent, depth + 1, read_only)
                         }
@@ -173,7 +181,7 @@ impl<'a> Rewriter<'a> {
                     });
                     each.collect::<Result<_, _>>()?
                 }
-                (Holds::SchemaMap, Value::Object(_)) => members(value)
+                (KeywordValue::SchemaMap, Value::Object(_)) => members(value)
                     .filter(|(name, _)| !read_only.contains(name))
                     .map(|(name, schema)| Ok((name, self.rewrite(schema, depth + 1, unrelated)?)))
                     .collect::<Result<_, Reason>>()?,
@@ -189,7 +197,7 @@ impl<'a> Rewriter<'a> {
         discriminate(self.document, schema, &mut own);
         let own = modernize(schema, own)?;
         let rewritten = match reference(schema) {
-            Some(reference) => beside(self.refer(reference, depth, read_only)?, own),
+            Some(reference) => merge_siblings(self.refer(reference, depth, read_only)?, own),
             None => own.into(),
         };
         Ok(if schema["nullable"] == true { or_null(rewritten) } else { rewritten })
@@ -207,7 +215,7 @@ impl<'a> Rewriter<'a> {
             let added = read_only - &read_only_properties(self.document, referenced);
             required_properties(self.document, referenced).any(|name| added.contains(name))
         };
-        if depth < DEEPEST_INLINE && (self.uses.get(reference) == Some(&1) || differs_here()) {
+        if depth < MAX_INLINE_DEPTH && (self.uses.get(reference) == Some(&1) || differs_here()) {
             return self.rewrite(referenced, depth + 1, read_only);
         }
         if !self.shared.contains_key(reference) {
@@ -223,7 +231,7 @@ impl<'a> Rewriter<'a> {
 }
 
 /// Joins a referenced schema with the keywords written beside the reference.
-fn beside(referenced: Value, mut own: Map<String, Value>) -> Value {
+fn merge_siblings(referenced: Value, mut own: Map<String, Value>) -> Value {
     match referenced {
         _ if own.is_empty() => referenced,
         Value::Object(mut referenced) if own.keys().all(|keyword| is_annotation(keyword)) => {

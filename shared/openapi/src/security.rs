@@ -15,8 +15,8 @@ pub(crate) struct Credential {
     pub(crate) holds: String,
 }
 
-/// The credentials of the first alternative that templates can meet. Signing in is preferred to
-/// staying anonymous.
+/// The credentials of the first security requirement that a template can meet. One with credentials is preferred to
+/// anonymous access.
 pub(crate) fn credentials(
     document: &Document,
     alternatives: &[Requirement],
@@ -33,7 +33,7 @@ pub(crate) fn credentials(
 }
 
 impl Credential {
-    pub(crate) fn fills(&self, location: Location, name: &str) -> bool {
+    pub(crate) fn has_credential_at(&self, location: Location, name: &str) -> bool {
         self.location == location
             && (self.name == name || location == Location::Header && self.name.eq_ignore_ascii_case(name))
     }
@@ -43,7 +43,8 @@ fn all_of(document: &Document, schemes: &Requirement) -> Result<Vec<Credential>,
     let mut credentials = Vec::<Credential>::new();
     for scheme in schemes.keys() {
         let credential = credential(document, scheme)?;
-        match credentials.iter().find(|other| other.fills(credential.location, &credential.name)) {
+        match credentials.iter().find(|other| other.has_credential_at(credential.location, &credential.name))
+        {
             None => credentials.push(credential),
             Some(other) if other.holds == credential.holds => {}
             Some(_) => return Err(format!("two security schemes both need `{}`", credential.name)),
@@ -71,7 +72,7 @@ fn credential(document: &Document, scheme: &str) -> Result<Credential, Reason> {
         SecurityScheme::Oauth2 => authorization("Bearer <token>"),
         SecurityScheme::MutualTls => return Err(format!("{what} needs a client certificate")),
     };
-    // The prefix keeps a description from naming a variable that is there for something else.
+    // The `API_` prefix stops a description from choosing a variable that holds some other secret.
     let variable = snake_case(&format!("api {} {scheme}", document.title())).to_uppercase();
     Ok(Credential { location, name, variable, holds })
 }

@@ -6,14 +6,14 @@ use crate::Reason;
 use crate::document::exact_text;
 use crate::model::Server;
 
-pub(crate) struct Address {
+pub(crate) struct BaseUrl {
     pub(crate) origin: String,
     /// Empty, or starts with a slash and does not end with one.
     pub(crate) base_path: String,
 }
 
 /// The first HTTPS server, or else the first, with its variables at their defaults.
-pub(crate) fn address(servers: &[Server], origin: Option<&Url>) -> Result<Address, Reason> {
+pub(crate) fn base_url(servers: &[Server], origin: Option<&Url>) -> Result<BaseUrl, Reason> {
     let is_secure = |server: &&Server| expand(server).is_ok_and(|url| url.starts_with("https://"));
     let server = servers.iter().find(is_secure).or(servers.first());
     let written = &server.map_or(Ok("/".into()), expand)?;
@@ -33,7 +33,7 @@ pub(crate) fn address(servers: &[Server], origin: Option<&Url>) -> Result<Addres
     if base_path.contains("%7B") {
         return Err("a variable in the server's path has no default; pass --origin with the path".into());
     }
-    Ok(Address { origin: url.origin().ascii_serialization(), base_path })
+    Ok(BaseUrl { origin: url.origin().ascii_serialization(), base_path })
 }
 
 /// Whether an origin and a path are all there is to `url`.
@@ -62,7 +62,7 @@ fn expand(server: &Server) -> Result<String, Reason> {
         .collect()
 }
 
-/// The host may be a placeholder that no URL parser accepts, which is why an origin was given.
+/// Cuts the path out by hand, because the host may be a placeholder that no URL parser accepts.
 fn path_of(url: &str) -> &str {
     match url.split_once("//") {
         Some((_, rest)) => rest.find('/').map_or("", |at| &rest[at..]),

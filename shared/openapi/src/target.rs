@@ -1,10 +1,10 @@
-//! One operation as one template. The template compiler has the last word on what is possible.
+//! Turns one operation into one template. The template compiler decides whether the result is possible.
 
 use fairlead_template::{Api, Fault, Spec, Template};
 use serde_json::Value;
 use url::Url;
 
-use crate::document::{Document, Entry, decode, members};
+use crate::document::{Document, OperationEntry, decode, members};
 use crate::model::{Location, Operation, Parameter, RequestBody, Requirement, Server};
 use crate::security::{self, Credential};
 use crate::{Reason, body, parameter, server};
@@ -17,7 +17,7 @@ pub(crate) struct Target {
     pub(crate) narrowed: Vec<Reason>,
 }
 
-/// What operations have in common, and the configuration says once.
+/// The settings that operations share, written once under `harpoon.apis`.
 #[derive(PartialEq, Eq, Hash)]
 pub(crate) struct Service {
     origin: String,
@@ -28,7 +28,7 @@ pub(crate) struct Service {
 impl Target {
     pub(crate) fn new(
         document: &Document,
-        entry: &Entry,
+        entry: &OperationEntry,
         label: &str,
         origin: Option<&Url>,
     ) -> Result<Self, Reason> {
@@ -54,7 +54,7 @@ impl Target {
         let written =
             path_items.iter().rev().chain([&operation]).flat_map(|item| item.parameters.iter().flatten());
         let mut parameters = parameter::declared(document, written)?;
-        parameters.retain(|parameter| !target.service.fills(parameter));
+        parameters.retain(|parameter| !target.service.has_credential_at(parameter));
         for ignored in parameters.extract_if(.., |parameter| parameter.is_ignored()) {
             if ignored.required && !ignored.name.eq_ignore_ascii_case("content-type") {
                 target.narrowed.push(format!(
@@ -71,7 +71,7 @@ impl Target {
         Ok(target)
     }
 
-    /// Optional parameters are tried one by one, so that each costs only itself.
+    /// Optional parameters are added one at a time, so that one that cannot be expressed is left out alone.
     fn add_parameters(&mut self, document: &Document, parameters: &[Parameter]) -> Result<(), Reason> {
         let name = |parameter: &Parameter| format!("{} parameter `{}`", parameter.location, parameter.name);
         for parameter in parameters.iter().filter(|parameter| parameter.required) {
@@ -122,7 +122,7 @@ impl Service {
             .chain(path_items)
             .map(|item| &item.servers)
             .find(|servers| !servers.is_empty());
-        let address = server::address(nearest.or(servers.as_ref()).map_or(&[], Vec::as_slice), origin)?;
+        let address = server::base_url(nearest.or(servers.as_ref()).map_or(&[], Vec::as_slice), origin)?;
         let alternatives = operation.security.as_deref().or(security.as_deref()).unwrap_or_default();
         let credentials = security::credentials(document, alternatives)?;
         Ok(Self { origin: address.origin, base_path: address.base_path, credentials })
@@ -146,8 +146,10 @@ impl Service {
     }
 
     /// Whether a credential goes where `parameter` would.
-    fn fills(&self, parameter: &Parameter) -> bool {
-        self.credentials.iter().any(|credential| credential.fills(parameter.location, &parameter.name))
+    fn has_credential_at(&self, parameter: &Parameter) -> bool {
+        self.credentials
+            .iter()
+            .any(|credential| credential.has_credential_at(parameter.location, &parameter.name))
     }
 
     fn compile(&self, template: &Spec) -> Result<Template, Reason> {
@@ -176,7 +178,7 @@ fn describe(label: &str, operation: &Operation) -> String {
     let texts = [&operation.summary, &operation.description].into_iter().flatten();
     let mut paragraphs: Vec<&str> = texts.map(|text| text.trim()).filter(|text| !text.is_empty()).collect();
     paragraphs.dedup();
-    // Not the path, which callers are not shown.
+    // Use the label, because callers must not see the path.
     let words = label.replace('_', " ");
     if paragraphs.is_empty() {
         paragraphs.push(&words);

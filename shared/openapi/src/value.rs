@@ -1,4 +1,4 @@
-//! The schema of a parameter as the bounded value of a template.
+//! Turns a parameter's schema into the type and bounds of a template parameter.
 
 use fairlead_template::{Kind, ParameterSpec, limits};
 use serde_json::{Map, Value};
@@ -8,22 +8,22 @@ use crate::document::{choices, elements, members, scalar_text};
 use crate::schema::{self, is_annotation};
 
 /// One schema without references or alternatives.
-pub(crate) struct Flat<'a> {
+pub(crate) struct FlatSchema<'a> {
     root: &'a Value,
     keywords: Value,
-    /// Whether other alternatives allowed values that this does not.
+    /// Whether the original schema had other alternatives, which allow values that this one does not.
     is_narrowed: bool,
 }
 
 const BOUNDS: [&str; 4] = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"];
 
 /// Bounds the work on schemas that are circular or that share their parts.
-const MOST_PARTS: usize = 4096;
+const MAX_PARTS: usize = 4096;
 
-impl<'a> Flat<'a> {
+impl<'a> FlatSchema<'a> {
     /// `root` is a [standalone](schema::standalone) schema.
     pub(crate) fn new(root: &'a Value) -> Result<Self, Reason> {
-        Self::within(root, root, 0, &mut { MOST_PARTS })
+        Self::within(root, root, 0, &mut { MAX_PARTS })
     }
 
     /// Whether the schema allows values that its [`spec`](Self::spec) or listed properties do not.
@@ -64,8 +64,8 @@ impl<'a> Flat<'a> {
         self.keywords["description"].as_str()
     }
 
-    /// What a model should know that a template has no place for. A default is described and not
-    /// sent, since some APIs refuse two parameters together that each have one.
+    /// Notes for the parameter's description, about what a template cannot express. A default is described rather
+    /// than sent, since some APIs refuse a request that has two parameters which exclude each other.
     pub(crate) fn hints(&self) -> impl Iterator<Item = String> {
         [("Default", &self.keywords["default"]), ("Example", &self.keywords["examples"][0])]
             .into_iter()
@@ -123,7 +123,7 @@ impl<'a> Flat<'a> {
         })
     }
 
-    /// A constraint that cannot be enforced or understood must not just disappear.
+    /// Fails on a constraint that a template cannot enforce, rather than dropping it silently.
     fn check_keywords(&self) -> Result<(), Reason> {
         for (keyword, value) in members(&self.keywords).filter(|(_, value)| !value.is_null()) {
             let (is_sound, expected) = match keyword {
@@ -162,8 +162,8 @@ impl<'a> Flat<'a> {
         elements(&self.keywords["type"]).iter().filter_map(Value::as_str)
     }
 
-    /// Of several types the one that has bounds, or string, in which any scalar can be written, or the
-    /// first. A caller gives null by leaving the argument out.
+    /// Picks one of several types: the one that has bounds, else string (which can carry any scalar), else the first.
+    /// Null is ignored, since a caller can omit the argument instead.
     fn type_name(&self) -> &str {
         let listed = || self.listed_types();
         let has_bounds = members(&self.keywords).any(|(keyword, _)| BOUNDS.contains(&keyword));
@@ -183,7 +183,7 @@ impl<'a> Flat<'a> {
     }
 
     fn part(&self, schema: &Value) -> Result<Self, Reason> {
-        Self::within(self.root, schema, 0, &mut { MOST_PARTS })
+        Self::within(self.root, schema, 0, &mut { MAX_PARTS })
     }
 
     fn within(root: &'a Value, schema: &Value, depth: usize, budget: &mut usize) -> Result<Self, Reason> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::fields::{Effect, PerField, each_text};
-use crate::words::{Term, each_word, is_filler};
+use crate::words::{Term, each_word, is_stop_word};
 
 /// Which tools use each term. It holds counts, not scores, so that any set of indexes can be
 /// searched as one corpus.
@@ -76,7 +76,7 @@ impl Builder {
         match self.known_words.get(word) {
             Some(&term) => term,
             None => {
-                *self.known_words.entry(word.into()).or_insert((!is_filler(word)).then(|| Term::of(word)))
+                *self.known_words.entry(word.into()).or_insert((!is_stop_word(word)).then(|| Term::of(word)))
             }
         }
     }

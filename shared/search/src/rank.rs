@@ -27,20 +27,20 @@ pub fn search(indexes: &[&Index], query: &str, limit: usize, allowed: impl Fn(Hi
 }
 
 /// How much a term counts in the name, the summary, the details and the parameters.
-const WEIGHT: PerField<f32> = [4.0, 3.0, 0.7, 0.5];
+const FIELD_WEIGHTS: PerField<f32> = [4.0, 3.0, 0.7, 0.5];
 /// BM25's `b`: how far a long field dilutes each of its terms.
-const DILUTION: PerField<f32> = [0.75, 0.75, 0.3, 0.3];
+const BM25_B: PerField<f32> = [0.75, 0.75, 0.3, 0.3];
 /// BM25's `k1`: the weighted count at which a term earns half of what it can.
-const SATURATION: f32 = 2.0;
+const BM25_K1: f32 = 2.0;
 
 /// What a word from the thesaurus is worth, where the typed word is worth 1.
-const RELATED: f32 = 0.95;
-/// The gain of a tool whose summary the query accounts for in full. It puts "Get a repository"
-/// before "Get a repository secret".
-const FOCUS: f32 = 2.0;
+const SYNONYM_WEIGHT: f32 = 0.95;
+/// The boost for a tool whose whole summary is matched by the query. It ranks "Get a repository" above "Get a
+/// repository secret".
+const SUMMARY_COVERAGE_BOOST: f32 = 2.0;
 
-/// What is left of the score of a tool that writes where the query reads, or the reverse.
-const OTHER_EFFECT: f32 = 0.5;
+/// Multiplies the score of a tool that writes when the query asks to read, or the reverse.
+const EFFECT_MISMATCH_FACTOR: f32 = 0.5;
 
 struct Corpus<'a> {
     indexes: &'a [&'a Index],
@@ -48,17 +48,17 @@ struct Corpus<'a> {
     mean_lengths: PerField<f32>,
 }
 
-struct Weighed {
-    /// Each with the most that it can earn.
+struct WeightedConcept {
+    /// Each term with its highest possible score.
     terms: Vec<(Term, f32)>,
-    /// A hint orders the tools that match, and makes none match.
+    /// A hint only changes the order of tools that match through other words.
     is_hint: bool,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Tally {
     score: f32,
-    /// What the concept at hand has earned so far.
+    /// The best score so far for the current concept.
     best: f32,
     is_match: bool,
     /// How many terms of the summary were matched.
@@ -73,16 +73,16 @@ impl<'a> Corpus<'a> {
         Self { indexes, tools, mean_lengths: std::array::from_fn(|field| (total(field) / tools).max(1.0)) }
     }
 
-    fn weigh(&self, concept: &Concept) -> Weighed {
-        let typed = concept.typed.map(|term| (term, self.rarity(term)));
+    fn weigh(&self, concept: &Concept) -> WeightedConcept {
+        let typed = concept.typed.map(|term| (term, self.idf(term)));
         // A rare synonym is no better evidence than the word that was typed.
-        let ceiling = typed.map_or(f32::INFINITY, |(_, rarity)| rarity);
+        let ceiling = typed.map_or(f32::INFINITY, |(_, idf)| idf);
         let related = concept.related.iter().filter(|&&term| concept.typed != Some(term));
-        let related = related.map(|&term| (term, RELATED * self.rarity(term).min(ceiling)));
-        Weighed { terms: typed.into_iter().chain(related).collect(), is_hint: typed.is_none() }
+        let related = related.map(|&term| (term, SYNONYM_WEIGHT * self.idf(term).min(ceiling)));
+        WeightedConcept { terms: typed.into_iter().chain(related).collect(), is_hint: typed.is_none() }
     }
 
-    fn score(&self, index: &Index, concepts: &[Weighed], wanted: Option<Effect>) -> Vec<f32> {
+    fn score(&self, index: &Index, concepts: &[WeightedConcept], wanted: Option<Effect>) -> Vec<f32> {
         let mut tallies = vec![Tally::default(); index.lengths.len()];
         let mut seen = Vec::new();
         for concept in concepts {
@@ -92,7 +92,7 @@ impl<'a> Corpus<'a> {
                 for posting in index.postings(term) {
                     let tally = &mut tallies[posting.tool as usize];
                     let earned =
-                        worth * self.prominence(posting.counts, index.lengths[posting.tool as usize]);
+                        worth * self.term_frequency(posting.counts, index.lengths[posting.tool as usize]);
                     tally.best = tally.best.max(earned);
                     tally.is_match |= !concept.is_hint;
                     if is_new {
@@ -106,31 +106,31 @@ impl<'a> Corpus<'a> {
         }
         let total = |((tally, lengths), effect): ((&Tally, &PerField<u16>), &Option<Effect>)| {
             let fit = if effect.zip(wanted).is_some_and(|(has, wanted)| has != wanted) {
-                OTHER_EFFECT
+                EFFECT_MISMATCH_FACTOR
             } else {
                 1.0
             };
-            let focus = tally.covered / f32::from(lengths[Field::Summary as usize].max(1));
-            if tally.is_match { tally.score * (1.0 + FOCUS * focus) * fit } else { 0.0 }
+            let coverage = tally.covered / f32::from(lengths[Field::Summary as usize].max(1));
+            if tally.is_match { tally.score * (1.0 + SUMMARY_COVERAGE_BOOST * coverage) * fit } else { 0.0 }
         };
         tallies.iter().zip(&index.lengths).zip(&index.effects).map(total).collect()
     }
 
     /// The inverse document frequency of a term, always positive. It is damped because the rarest
     /// word of a task is often an incidental one, such as a name.
-    fn rarity(&self, term: Term) -> f32 {
+    fn idf(&self, term: Term) -> f32 {
         let users = self.indexes.iter().map(|index| index.postings(term).len()).sum::<usize>() as f32;
         ((self.tools - users + 0.5) / (users + 0.5)).ln_1p().sqrt()
     }
 
-    /// How much of a tool is about a term, from 0 to 1.
-    fn prominence(&self, counts: PerField<u8>, lengths: PerField<u16>) -> f32 {
+    /// BM25F's saturated term frequency, from 0 to 1.
+    fn term_frequency(&self, counts: PerField<u8>, lengths: PerField<u16>) -> f32 {
         let weighted: PerField<f32> = std::array::from_fn(|field| {
             let length = f32::from(lengths[field]) / self.mean_lengths[field];
-            WEIGHT[field] * f32::from(counts[field]) / (1.0 + DILUTION[field] * (length - 1.0))
+            FIELD_WEIGHTS[field] * f32::from(counts[field]) / (1.0 + BM25_B[field] * (length - 1.0))
         });
         let count: f32 = weighted.iter().sum();
-        count / (count + SATURATION)
+        count / (count + BM25_K1)
     }
 }
 

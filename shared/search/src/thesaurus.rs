@@ -1,11 +1,11 @@
-//! Other words for the words of a query.
+//! Synonyms for the words of a query.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use crate::words::Term;
 
-/// The terms that a word, or two in a row, may stand for. Some hold only for a query's opening.
+/// The synonyms of a word or of a two-word phrase. Some apply only at the start of a query.
 pub(crate) fn related(phrase: &[Term], opens_query: bool) -> impl Iterator<Item = Term> + use<> {
     let senses = THESAURUS.get(phrase).map_or(&[][..], Vec::as_slice);
     senses.iter().filter(move |sense| opens_query || !sense.only_opening).map(|sense| sense.term)
