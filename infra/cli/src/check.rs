@@ -50,7 +50,7 @@ pub(crate) fn rule_faults(config: &Config, lock: Option<&Lock>) -> Vec<Fault> {
     config.rule_faults.iter().cloned().chain(certain.into_iter().filter(is_new)).collect()
 }
 
-/// A path that a variable holds is left for the start, when the variable is sure to be set.
+/// Checks `ca_bundle`, unless a variable holds its path: the variable may be set only where the gateway runs.
 fn certificates(config: &Config) -> Result<()> {
     if config.ca_bundle.as_ref().is_some_and(|path| path.literal().is_some()) {
         fairlead_host::with_ca_bundle(Roots::default(), config)?;

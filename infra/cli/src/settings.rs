@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches};
-use fairlead_config::{Config, Faults, Form, KNOBS, Knob, Overrides, Source};
+use fairlead_config::{Config, Faults, OVERRIDABLE_KEYS, OverridableKey, Overrides, Source, ValueKind};
 
 use crate::terminal;
 
@@ -40,12 +40,12 @@ impl Settings {
     }
 }
 
-/// One flag for each of [`KNOBS`], over the variables of the same meaning.
+/// One flag for each of [`OVERRIDABLE_KEYS`], over the variables of the same meaning.
 struct Flags(Overrides);
 
 impl clap::Args for Flags {
     fn augment_args(command: Command) -> Command {
-        command.args(KNOBS.iter().map(flag))
+        command.args(OVERRIDABLE_KEYS.iter().map(flag))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -60,28 +60,28 @@ impl FromArgMatches for Flags {
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        for knob in KNOBS {
-            if let Some(values) = matches.get_many(knob.flag) {
-                self.0.set_flag(knob, values.cloned().collect());
+        for overridable in OVERRIDABLE_KEYS {
+            if let Some(values) = matches.get_many(overridable.flag) {
+                self.0.set_flag(overridable, values.cloned().collect());
             }
         }
         Ok(())
     }
 }
 
-fn flag(knob: &Knob) -> Arg {
-    let flag = Arg::new(knob.flag)
-        .long(knob.flag)
+fn flag(overridable: &OverridableKey) -> Arg {
+    let flag = Arg::new(overridable.flag)
+        .long(overridable.flag)
         .global(true)
         .hide_short_help(true)
         .help_heading("Overrides, as in the tunnel client")
-        .help(format!("Replaces `{}` [env: {}]", knob.key, knob.variable));
-    match knob.form {
-        Form::Text => flag.value_name("VALUE"),
-        Form::Number => flag.value_name("N"),
-        Form::Switch => {
+        .help(format!("Replaces `{}` [env: {}]", overridable.key, overridable.variable));
+    match overridable.kind {
+        ValueKind::Text => flag.value_name("VALUE"),
+        ValueKind::Number => flag.value_name("N"),
+        ValueKind::Switch => {
             flag.value_name("BOOL").num_args(0..=1).require_equals(true).default_missing_value("true")
         }
-        Form::Targets => flag.value_name("label=NAME,url=URL").action(ArgAction::Append),
+        ValueKind::Targets => flag.value_name("label=NAME,url=URL").action(ArgAction::Append),
     }
 }

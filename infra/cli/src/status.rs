@@ -1,4 +1,4 @@
-//! `fairlead status`: asks every provider, past any lock or cache.
+//! `fairlead status`: asks every provider directly, ignoring the lock and the cache.
 
 use std::fmt::Write;
 
@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::local::label;
 use crate::settings::Settings;
-use crate::survey::{Askers, Outcome, Survey};
+use crate::survey::{AskAs, Outcome, Survey};
 use crate::terminal::{self, count, summary};
 
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub(crate) struct Args {
     #[arg(long)]
     check: bool,
     #[command(flatten)]
-    askers: Askers,
+    ask_as: AskAs,
 }
 
 #[derive(Serialize)]
@@ -79,7 +79,7 @@ struct ProxyStatus {
 }
 
 pub(crate) async fn run(settings: &Settings, args: &Args) -> Result<()> {
-    let survey = Survey::start(settings.load()?, &args.askers).await?;
+    let survey = Survey::start(settings.load()?, &args.ask_as).await?;
     let (providers, proxies) = tokio::join!(survey.providers(), survey.proxies());
     let provider = |(provider, outcome)| ProviderStatus::new(provider, outcome);
     let proxy = |check: fairlead_harpoon::ProxyCheck| ProxyStatus {

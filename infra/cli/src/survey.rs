@@ -20,7 +20,7 @@ const CONCURRENT_PROVIDERS: usize = 32;
 const CHECK_TIME_LIMIT: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
-pub(crate) struct Askers {
+pub(crate) struct AskAs {
     /// The bearer to ask with where a provider's list depends on the caller, as a reference such as env:TOKEN.
     /// Repeat it for the providers of several orgs
     #[arg(long = "as", value_name = "TOKEN_REF")]
@@ -42,18 +42,18 @@ pub(crate) struct Survey {
 }
 
 impl Survey {
-    pub(crate) async fn start(config: Config, askers: &Askers) -> Result<Self> {
+    pub(crate) async fn start(config: Config, ask_as: &AskAs) -> Result<Self> {
         let mut providers = config.providers.clone();
         providers.sort_by(|a, b| (&a.name, &a.org).cmp(&(&b.name, &b.org)));
         let servers =
-            askers.server.clone().map_or_else(|| local::servers(&config), |server| vec![(server, None)]);
+            ask_as.server.clone().map_or_else(|| local::servers(&config), |server| vec![(server, None)]);
         let patterns = ToolPatterns::of(&config);
         let outbound = local::outbound(&config)?;
-        let gateway = local::start(config, !askers.tokens.is_empty(), None).await?;
-        let services = gateway.services(soon()).await.context("a secret could not be read")?;
+        let gateway = local::start(config, !ask_as.tokens.is_empty(), None).await?;
+        let services = gateway.services(check_deadline()).await.context("a secret could not be read")?;
 
         let mut survey = Self { services, providers, callers: Vec::new(), patterns };
-        for reference in &askers.tokens {
+        for reference in &ask_as.tokens {
             let bearer = local::bearer(reference, &outbound).await?;
             survey
                 .sign_in(&bearer, &servers)
@@ -63,12 +63,13 @@ impl Survey {
         Ok(survey)
     }
 
-    /// Signs in wherever that brings a provider within reach that was not.
+    /// Signs in with `bearer` at each server that gives access to a provider which has no caller yet.
     async fn sign_in(&mut self, bearer: &HeaderValue, servers: &[(Server, Option<String>)]) -> Result<()> {
         let (mut admitted, mut refusal) = (false, "the file has no server".to_owned());
         for (server, org) in servers {
-            let awaits = |provider: &Provider| provider.org == *org && self.caller_for(provider).is_none();
-            if admitted && !self.providers.iter().any(awaits) {
+            let lacks_caller =
+                |provider: &Provider| provider.org == *org && self.caller_for(provider).is_none();
+            if admitted && !self.providers.iter().any(lacks_caller) {
                 continue;
             }
             let attempt = Attempt {
@@ -77,7 +78,7 @@ impl Survey {
                 path: &server.path("mcp"),
                 client: None,
                 iam_arn: None,
-                deadline: soon(),
+                deadline: check_deadline(),
             };
             match self.services.gate.admit(attempt).await {
                 Ok(caller) => {
@@ -130,10 +131,10 @@ impl Survey {
     }
 
     pub(crate) async fn proxies(&self) -> Vec<ProxyCheck> {
-        self.services.harpoon.check_proxies(soon()).await
+        self.services.harpoon.check_proxies(check_deadline()).await
     }
 }
 
-fn soon() -> Instant {
+fn check_deadline() -> Instant {
     Instant::now() + CHECK_TIME_LIMIT
 }

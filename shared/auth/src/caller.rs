@@ -8,36 +8,37 @@ use fairlead_config::access::ToolMode;
 use http::HeaderValue;
 
 use crate::address::ServerAddress;
+use crate::attempt::bearer_token;
 use crate::denial::Denial;
 use crate::policy::Reach;
-use crate::tenancy::Seat;
-use crate::verify::{Principal, bearer_token};
+use crate::tenancy::ServerAccess;
+use crate::verify::Principal;
 
 /// Proof that a request was verified and admitted. Cheap to clone.
 #[derive(Clone)]
 pub struct Caller {
-    grant: Arc<Grant>,
-    /// Held beside the grant, which is cached, so that no cache holds a bearer.
+    data: Arc<CallerData>,
+    /// Kept out of `data`, which is cached, so that no cache holds a bearer token.
     authorization: Option<HeaderValue>,
 }
 
-/// What one verification established.
-pub(crate) struct Grant {
+/// Who the caller is and what they may use. Shared by every request with the same credential.
+pub(crate) struct CallerData {
     id: [u8; 32],
     credential_id: [u8; 32],
     name: String,
     is_person: bool,
     tenant: String,
     server: String,
-    seat: Seat,
+    access: ServerAccess,
 }
 
-impl Grant {
+impl CallerData {
     pub(crate) fn new(
         principal: &Principal,
         bearer: Option<&str>,
         address: ServerAddress,
-        seat: Seat,
+        access: ServerAccess,
     ) -> Self {
         let (tenant, server) = address.names();
         let id = digest([&principal.name, &principal.uid, tenant, server]);
@@ -48,103 +49,104 @@ impl Grant {
             is_person: principal.is_person(),
             tenant: tenant.into(),
             server: server.into(),
-            seat,
+            access,
         }
     }
 
-    /// Roughly the bytes that it holds alone.
+    /// Its approximate size in bytes, without the access lists that it shares with others.
     pub(crate) fn size(&self) -> usize {
         size_of::<Self>()
             + self.name.len()
             + 2 * self.tenant.len()
             + self.server.len()
-            + self.seat.policy.size()
+            + self.access.policy.size()
     }
 }
 
 impl Caller {
-    pub(crate) fn new(grant: Arc<Grant>, authorization: Option<HeaderValue>) -> Self {
-        Self { grant, authorization }
+    pub(crate) fn new(data: Arc<CallerData>, authorization: Option<HeaderValue>) -> Self {
+        Self { data, authorization }
     }
 
     /// The operator at the command line, looking at providers as `org` sees them, with no rule applied.
     /// Nothing is verified, so only the command line turns this feature on.
     #[cfg(feature = "operator")]
     pub fn operator(org: Option<&str>) -> Self {
-        let seat = Seat {
+        let access = ServerAccess {
             org: org.map(Into::into),
             workspace: org.map(|_| "operator".into()),
             policy: crate::policy::Policy::default(),
             tool_mode: ToolMode::List,
         };
-        Self::new(Arc::new(Grant::new(&Principal::operator(), None, ServerAddress::Sole, seat)), None)
+        Self::new(Arc::new(CallerData::new(&Principal::operator(), None, ServerAddress::Sole, access)), None)
     }
 
-    /// Stands for this principal at this tenant and server, on every instance and across token refreshes.
+    /// Identifies this person or account at this tenant and server. It is the same on every instance, and after a
+    /// token is refreshed.
     pub fn id(&self) -> &[u8; 32] {
-        &self.grant.id
+        &self.data.id
     }
 
     /// As [`id`](Self::id), but different for each bearer.
     pub fn credential_id(&self) -> &[u8; 32] {
-        &self.grant.credential_id
+        &self.data.credential_id
     }
 
-    /// As the configuration would name them: `alice`, `corp/8f2c`, `service_account:deployer`.
+    /// The name as the configuration writes it: `alice`, `corp/8f2c`, `service_account:deployer`.
     pub fn name(&self) -> &str {
-        &self.grant.name
+        &self.data.name
     }
 
-    /// False for service accounts and IAM callers, who have no one behind them to act for.
+    /// False for service accounts and IAM callers, which do not act for a person.
     pub fn is_person(&self) -> bool {
-        self.grant.is_person
+        self.data.is_person
     }
 
     pub fn org(&self) -> Option<&str> {
-        self.grant.seat.org.as_deref()
+        self.data.access.org.as_deref()
     }
 
     pub fn workspace(&self) -> Option<&str> {
-        self.grant.seat.workspace.as_deref()
+        self.data.access.workspace.as_deref()
     }
 
     /// As the URL has it, or `default` where there are no tenants.
     pub fn tenant(&self) -> &str {
-        &self.grant.tenant
+        &self.data.tenant
     }
 
     /// As the URL has it, or `default` where there are no tenants.
     pub fn server(&self) -> &str {
-        &self.grant.server
+        &self.data.server
     }
 
     pub fn tool_mode(&self) -> ToolMode {
-        self.grant.seat.tool_mode
+        self.data.access.tool_mode
     }
 
-    /// The token that this request came with. It leaves the gateway only as `auth.type` says.
+    /// The token that this request came with. It is sent upstream only where `auth.type` asks for it.
     pub fn bearer(&self) -> Option<&str> {
         self.authorization.as_ref().and_then(bearer_token)
     }
 
-    /// Whether this caller is offered what `org` owns.
+    /// Whether this caller may use `org`'s own providers and targets: only people in one of its workspaces may.
     pub fn may_use_org(&self, org: &str) -> bool {
         self.org() == Some(org) && self.workspace().is_some() && self.is_person()
     }
 
     /// `tool` is the provider's own name for it; a Harpoon target is `("harpoon", label)`.
     pub fn may_call(&self, provider: &str, tool: &str) -> bool {
-        self.grant.seat.policy.allows_tool(provider, tool)
+        self.data.access.policy.allows_tool(provider, tool)
     }
 
     /// Decides as [`may_call`](Self::may_call) does, and names the rule that refuses.
     pub fn check_call(&self, provider: &str, tool: &str) -> Result<(), Denial> {
-        self.grant.seat.policy.check_tool(provider, tool)
+        self.data.access.policy.check_tool(provider, tool)
     }
 
     /// Applies `deny` alone. It is for tools such as `call_target`, which only lead to others and need no `allow`.
     pub fn check_not_denied(&self, provider: &str, tool: &str) -> Result<(), Denial> {
-        self.grant.seat.policy.check_tool_not_denied(provider, tool)
+        self.data.access.policy.check_tool_not_denied(provider, tool)
     }
 
     /// Whether [`check_not_denied`](Self::check_not_denied) refuses.
@@ -153,16 +155,16 @@ impl Caller {
     }
 
     pub fn may_get_prompt(&self, provider: &str, prompt: &str) -> bool {
-        self.grant.seat.policy.allows_prompt(provider, prompt)
+        self.data.access.policy.allows_prompt(provider, prompt)
     }
 
     /// `uri` is the provider's own, or its URI template.
     pub fn may_read(&self, provider: &str, uri: &str) -> bool {
-        self.grant.seat.policy.allows_resource(provider, uri)
+        self.data.access.policy.allows_resource(provider, uri)
     }
 
     pub fn reach(&self, provider: &str) -> Reach {
-        self.grant.seat.policy.reach(provider)
+        self.data.access.policy.reach(provider)
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::caller::Caller;
 
-/// Providers or targets by name. An org's entry replaces the platform's for everyone in that org,
-/// even for those who may not use it: the platform's would act on the wrong backend.
+/// Providers or targets by name. An org's entry hides the platform's entry of the same name from everyone in that
+/// org, even those who may not use it. Falling back would send their calls to the wrong backend.
 #[derive(Debug)]
 pub struct Directory<T> {
     platform: BTreeMap<String, T>,
@@ -13,7 +13,8 @@ pub struct Directory<T> {
 }
 
 impl<T> Directory<T> {
-    /// Takes each entry's org, name and value. An org's entry that is turned off belongs here too.
+    /// Takes each entry's org, name and value. Include an org's disabled entries, so that they still hide the
+    /// platform's.
     pub fn new(entries: impl IntoIterator<Item = (Option<impl Into<String>>, impl Into<String>, T)>) -> Self {
         let mut directory = Self { platform: BTreeMap::new(), orgs: HashMap::new() };
         for (org, name, value) in entries {

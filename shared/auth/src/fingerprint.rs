@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use fairlead_base::digest;
 use subtle::ConstantTimeEq;
 
-/// Stands for a token as a map's key. The token is not kept, and comparison takes constant time.
+/// A token's digest, for use as a map key. Comparison takes constant time.
 #[derive(Clone, Copy, Eq)]
 pub(crate) struct Fingerprint([u8; 32]);
 

@@ -1,9 +1,10 @@
 //! Turns a bearer into a caller, and decides who may use what.
 //!
-//! Only a [`Gate`] makes a [`Caller`], and everything that reaches a provider or a target takes one.
-//! So code that skips verification does not compile.
+//! Only a [`Gate`] makes a [`Caller`], and every request to a provider or a target needs one. The one exception is
+//! `Caller::operator`, behind a feature that only the command line turns on.
 
 mod address;
+mod attempt;
 mod caller;
 mod denial;
 mod directory;
@@ -20,10 +21,11 @@ mod verify;
 pub use fairlead_config::access::{ToolMode, is_route_name};
 
 pub use crate::address::ServerAddress;
+pub use crate::attempt::Attempt;
 pub use crate::caller::Caller;
 pub use crate::denial::Denial;
 pub use crate::directory::Directory;
-pub use crate::gate::{Attempt, Gate};
+pub use crate::gate::Gate;
 pub use crate::policy::Reach;
 pub use crate::refusal::Refusal;
 pub use crate::sign_in::SignIn;

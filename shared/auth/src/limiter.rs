@@ -1,10 +1,10 @@
 //! Token buckets on the wall clock, which keeps running while Lambda has the process frozen.
 
 use std::net::{IpAddr, Ipv6Addr};
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use fairlead_base::clock;
+use parking_lot::Mutex;
 use quick_cache::unsync::Cache;
 
 use crate::refusal::Refusal;
@@ -26,8 +26,8 @@ pub(crate) struct Bucket {
 /// Limits attempts that fail, and those that make the gateway ask another service.
 pub(crate) struct Limiter(Mutex<Cache<Option<IpAddr>, Bucket>>);
 
-/// One attempt's account with the limiter. It is charged once at most.
-pub(crate) struct Toll<'a> {
+/// Counts one attempt against its address's rate limit, at most once.
+pub(crate) struct RateCharge<'a> {
     limiter: &'a Limiter,
     address: Option<IpAddr>,
     paid: bool,
@@ -38,7 +38,7 @@ impl Bucket {
 
     pub(crate) fn take(&mut self, rate: Rate, now: SystemTime) -> bool {
         let capacity = rate.interval * rate.burst;
-        // A clock that was set back leaves the bucket empty, and no worse than that.
+        // Capped, so that a clock which was set back empties the bucket but leaves no debt.
         let used = self.full_at.duration_since(now).unwrap_or_default().min(capacity);
         let granted = used + rate.interval <= capacity;
         self.full_at = now + used + if granted { rate.interval } else { Duration::ZERO };
@@ -51,17 +51,17 @@ impl Limiter {
         Self(Mutex::new(Cache::new(MAX_ADDRESSES)))
     }
 
-    pub(crate) fn toll(&self, address: Option<IpAddr>) -> Toll<'_> {
+    pub(crate) fn charge_for(&self, address: Option<IpAddr>) -> RateCharge<'_> {
         // One IPv6 subscriber has a whole /64.
         let address = address.map(|address| match address.to_canonical() {
             IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
             address @ IpAddr::V4(_) => address,
         });
-        Toll { limiter: self, address, paid: false }
+        RateCharge { limiter: self, address, paid: false }
     }
 }
 
-impl Toll<'_> {
+impl RateCharge<'_> {
     pub(crate) fn pay(&mut self) -> Result<(), Refusal> {
         if !self.paid {
             self.try_bucket(true)?;
@@ -70,16 +70,16 @@ impl Toll<'_> {
         Ok(())
     }
 
-    /// Refuses where [`pay`](Self::pay) would, but costs nothing.
+    /// Fails if [`pay`](Self::pay) would, without taking a token.
     pub(crate) fn check(&self) -> Result<(), Refusal> {
         self.try_bucket(false)
     }
 
-    fn try_bucket(&self, charge: bool) -> Result<(), Refusal> {
-        let mut buckets = self.limiter.0.lock().unwrap_or_else(PoisonError::into_inner);
+    fn try_bucket(&self, take_token: bool) -> Result<(), Refusal> {
+        let mut buckets = self.limiter.0.lock();
         let mut bucket = buckets.get(&self.address).copied().unwrap_or(Bucket::FULL);
         let granted = bucket.take(PER_ADDRESS, clock::now());
-        if charge {
+        if take_token {
             buckets.insert(self.address, bucket);
         }
         if granted { Ok(()) } else { Err(Refusal::RateLimited) }

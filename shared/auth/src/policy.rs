@@ -12,20 +12,20 @@ use crate::resource;
 /// How much of a provider a caller may use.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reach {
-    /// Nothing, whatever it offers: it need not be asked.
+    /// Nothing, whatever it offers, so the gateway need not contact it.
     None,
     Part,
     /// Every tool, prompt and resource.
     All,
 }
 
-/// A server's own layer, and those of the rules that apply to one caller. All must agree.
+/// The server's access list, and that of each rule that applies to one caller. All must allow a call.
 #[derive(Default)]
-pub(crate) struct Policy(Vec<Arc<Layer>>);
+pub(crate) struct Policy(Vec<Arc<AccessList>>);
 
 /// One `allow` with its `deny`.
-pub(crate) struct Layer {
-    /// Where the file has them, such as `server.rules[0]`.
+pub(crate) struct AccessList {
+    /// Its place in the file, such as `server.rules[0]`.
     place: Arc<str>,
     allow: Option<Patterns>,
     deny: Patterns,
@@ -52,8 +52,8 @@ struct Glob {
 }
 
 impl Policy {
-    pub(crate) fn new<'a>(layers: impl Iterator<Item = &'a Arc<Layer>>) -> Self {
-        Self(layers.filter(|layer| layer.allow.is_some() || !layer.deny.is_empty()).cloned().collect())
+    pub(crate) fn new<'a>(lists: impl Iterator<Item = &'a Arc<AccessList>>) -> Self {
+        Self(lists.filter(|list| list.allow.is_some() || !list.deny.is_empty()).cloned().collect())
     }
 
     pub(crate) fn size(&self) -> usize {
@@ -63,47 +63,48 @@ impl Policy {
     pub(crate) fn allows_tool(&self, provider: &str, tool: &str) -> bool {
         self.0.is_empty() || {
             let name = [provider, "__", tool].concat();
-            self.0.iter().all(|layer| layer.allows(|patterns| patterns.tools.matches(&name)))
+            self.0.iter().all(|list| list.allows(|patterns| patterns.tools.matches(&name)))
         }
     }
 
     pub(crate) fn check_tool(&self, provider: &str, tool: &str) -> Result<(), Denial> {
-        self.check_each_layer(provider, tool, |layer, name| {
-            layer.check_deny(name)?;
-            layer.check_allow(name)
+        self.check_each_list(provider, tool, |list, name| {
+            list.check_deny(name)?;
+            list.check_allow(name)
         })
     }
 
     pub(crate) fn check_tool_not_denied(&self, provider: &str, tool: &str) -> Result<(), Denial> {
-        self.check_each_layer(provider, tool, Layer::check_deny)
+        self.check_each_list(provider, tool, AccessList::check_deny)
     }
 
-    fn check_each_layer(
+    fn check_each_list(
         &self,
         provider: &str,
         tool: &str,
-        check: impl Fn(&Layer, &str) -> Result<(), Denial>,
+        check: impl Fn(&AccessList, &str) -> Result<(), Denial>,
     ) -> Result<(), Denial> {
         if self.0.is_empty() {
             return Ok(());
         }
         let name = [provider, "__", tool].concat();
-        self.0.iter().try_for_each(|layer| check(layer, &name))
+        self.0.iter().try_for_each(|list| check(list, &name))
     }
 
     pub(crate) fn allows_prompt(&self, provider: &str, prompt: &str) -> bool {
         let (prefix, name) = (prefix(provider), [provider, "__", prompt].concat());
-        let listed = |patterns: &Patterns| patterns.tools.cover(&prefix) || patterns.prompts.matches(&name);
-        self.0.iter().all(|layer| layer.allows(listed))
+        let listed =
+            |patterns: &Patterns| patterns.tools.match_all(&prefix) || patterns.prompts.matches(&name);
+        self.0.iter().all(|list| list.allows(listed))
     }
 
     pub(crate) fn allows_resource(&self, provider: &str, uri: &str) -> bool {
         let prefix = prefix(provider);
-        self.0.iter().all(|layer| layer.allows_resource(&prefix, uri))
+        self.0.iter().all(|list| list.allows_resource(&prefix, uri))
     }
 
     pub(crate) fn reach(&self, provider: &str) -> Reach {
-        self.0.iter().map(|layer| layer.reach(&prefix(provider))).min().unwrap_or(Reach::All)
+        self.0.iter().map(|list| list.reach(&prefix(provider))).min().unwrap_or(Reach::All)
     }
 }
 
@@ -111,14 +112,14 @@ fn prefix(provider: &str) -> String {
     [provider, "__"].concat()
 }
 
-impl Layer {
+impl AccessList {
     pub(crate) fn new(place: &str, allow: Option<&[Pattern]>, deny: &[Pattern]) -> Self {
         let everything = |pattern: &Pattern| pattern.kind == PatternKind::Tool && pattern.glob == "*";
         let allow = allow.filter(|patterns| !patterns.iter().any(everything));
         Self {
             place: place.into(),
-            allow: allow.map(|patterns| Patterns::new(patterns, resource::spell_for_allow)),
-            deny: Patterns::new(deny, resource::spell_for_deny),
+            allow: allow.map(|patterns| Patterns::new(patterns, resource::normalize_for_allow)),
+            deny: Patterns::new(deny, resource::normalize_for_deny),
         }
     }
 
@@ -140,25 +141,29 @@ impl Layer {
     }
 
     fn allows_resource(&self, prefix: &str, uri: &str) -> bool {
-        if self.deny.tools.cover(prefix) {
+        if self.deny.tools.match_all(prefix) {
             return false;
         }
-        let allow =
-            self.allow.as_ref().filter(|allow| !allow.tools.cover(prefix) && !allow.resources.cover(prefix));
-        if allow.is_none() && !self.deny.resources.touch(prefix) {
+        let allow = self
+            .allow
+            .as_ref()
+            .filter(|allow| !allow.tools.match_all(prefix) && !allow.resources.match_all(prefix));
+        if allow.is_none() && !self.deny.resources.may_match(prefix) {
             return true;
         }
-        let Some(uri) = resource::unambiguous(uri) else { return false };
+        let Some(uri) = resource::decode_if_unambiguous(uri) else { return false };
         let name = [prefix, &uri].concat();
-        allow.is_none_or(|allow| allow.resources.admit_resource(&name))
-            && !resource::readings(&name).iter().any(|name| self.deny.resources.matches(name))
+        allow.is_none_or(|allow| allow.resources.allow_resource(&name))
+            && !resource::deny_candidates(&name).iter().any(|name| self.deny.resources.matches(name))
     }
 
     fn reach(&self, prefix: &str) -> Reach {
-        if !self.allow.as_ref().is_none_or(|allow| allow.touch(prefix)) || self.deny.tools.cover(prefix) {
+        if !self.allow.as_ref().is_none_or(|allow| allow.may_match(prefix))
+            || self.deny.tools.match_all(prefix)
+        {
             Reach::None
-        } else if self.allow.as_ref().is_none_or(|allow| allow.tools.cover(prefix))
-            && !self.deny.touch(prefix)
+        } else if self.allow.as_ref().is_none_or(|allow| allow.tools.match_all(prefix))
+            && !self.deny.may_match(prefix)
         {
             Reach::All
         } else {
@@ -181,11 +186,11 @@ impl Patterns {
     }
 
     fn is_empty(&self) -> bool {
-        !self.touch("")
+        !self.may_match("")
     }
 
-    fn touch(&self, prefix: &str) -> bool {
-        [&self.tools, &self.prompts, &self.resources].iter().any(|globs| globs.touch(prefix))
+    fn may_match(&self, prefix: &str) -> bool {
+        [&self.tools, &self.prompts, &self.resources].iter().any(|globs| globs.may_match(prefix))
     }
 }
 
@@ -208,8 +213,8 @@ impl Globs {
         self.exact.get(name).copied().into_iter().chain(wild).min()
     }
 
-    /// As `matches`, but `*.md` does not admit `key.pem?.md`: only a pattern with a query may rest on one.
-    fn admit_resource(&self, name: &str) -> bool {
+    /// Like `matches`, but `*.md` does not match `key.pem?.md`: the query counts only for a pattern that has one.
+    fn allow_resource(&self, name: &str) -> bool {
         let path = resource::without_query(name);
         let holds_for_path = |glob: &Glob| glob.text.contains(resource::QUERY) || glob.matcher.matches(path);
         self.exact.contains_key(name)
@@ -217,12 +222,12 @@ impl Globs {
     }
 
     /// Whether every name that starts with `prefix` matches.
-    fn cover(&self, prefix: &str) -> bool {
+    fn match_all(&self, prefix: &str) -> bool {
         self.wild.iter().any(|glob| glob.text.ends_with('*') && glob.matcher.matches(prefix))
     }
 
     /// Whether any name that starts with `prefix` could match.
-    fn touch(&self, prefix: &str) -> bool {
+    fn may_match(&self, prefix: &str) -> bool {
         let mut from_prefix = self.exact.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
         let mut heads = self.wild.iter().filter_map(|glob| glob.text.split('*').next());
         from_prefix.next().is_some_and(|(name, _)| name.starts_with(prefix))

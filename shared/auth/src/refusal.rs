@@ -1,8 +1,9 @@
-//! The ways in which a request is turned away.
+//! Why a request is not admitted.
 
 use http::StatusCode;
 
-/// `Display` gives the cause, for the log. The caller gets only [`SignIn::refuse`](crate::SignIn::refuse).
+/// `Display` gives the cause, for the log. The caller sees only what [`SignIn::refuse`](crate::SignIn::refuse)
+/// writes.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
     #[error("the tenant or server name is malformed")]

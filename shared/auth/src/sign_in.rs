@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::refusal::Refusal;
 
-/// The same for every tenant, so that it tells nobody which ones exist.
+/// Answers alike for every tenant, so that nobody learns which tenants exist.
 pub struct SignIn {
     issuers: Vec<String>,
     scopes: Vec<String>,
@@ -18,7 +18,7 @@ impl SignIn {
     pub(crate) fn new(issuers: &[Oidc]) -> Self {
         Self {
             issuers: issuers.iter().map(|oidc| oidc.issuer.clone()).collect(),
-            // Clients take the first issuer, and would fail to get another's scopes from it.
+            // Clients sign in at the first issuer, which would refuse another issuer's scopes.
             scopes: issuers.first().map(Oidc::scopes_to_ask_for).unwrap_or_default().to_vec(),
         }
     }

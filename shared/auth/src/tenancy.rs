@@ -7,11 +7,11 @@ use fairlead_config::Config;
 use fairlead_config::access::{self, Subject, ToolMode};
 
 use crate::address::ServerAddress;
-use crate::policy::{Layer, Policy};
+use crate::policy::{AccessList, Policy};
 use crate::verify::Principal;
 
-/// An admitted caller's place, and the rules that hold for them in it.
-pub(crate) struct Seat {
+/// What an admitted caller has at one server: their org, their workspace and the rules that apply to them.
+pub(crate) struct ServerAccess {
     pub(crate) org: Option<String>,
     pub(crate) workspace: Option<String>,
     pub(crate) policy: Policy,
@@ -21,7 +21,7 @@ pub(crate) struct Seat {
 pub(crate) struct Tenancy {
     sole: Option<Server>,
     listed: HashMap<String, Tenant>,
-    /// The members of each org's org-scope tenants.
+    /// For each org, the members of its tenants that have no workspace. They belong to all of the org's tenants.
     org_members: HashMap<String, Members>,
     other_clusters: Option<OtherClusters>,
 }
@@ -37,13 +37,14 @@ struct OtherClusters {
     /// Ends with a colon.
     tenants_root: String,
     server: Server,
-    /// A listed tenant wins under every name that leads to it, or its rules could be walked around.
+    /// Listed tenants by workspace path. Without this, a caller could skip a tenant's rules by addressing its cluster
+    /// under another name.
     listed_at: HashMap<String, String>,
 }
 
 struct Server {
     members: Option<Members>,
-    layer: Arc<Layer>,
+    list: Arc<AccessList>,
     rules: Vec<Rule>,
     tool_mode: ToolMode,
 }
@@ -51,7 +52,7 @@ struct Server {
 struct Rule {
     subjects: Option<Members>,
     unless: Members,
-    layer: Arc<Layer>,
+    list: Arc<AccessList>,
 }
 
 #[derive(Default)]
@@ -89,33 +90,38 @@ impl Tenancy {
         }
     }
 
-    /// The cluster whose workspace path [`seat`](Self::seat) needs, if any.
+    /// The cluster whose workspace path [`access_for`](Self::access_for) needs, if any.
     pub(crate) fn cluster_to_look_up<'a>(&self, address: ServerAddress<'a>) -> Option<&'a str> {
         let ServerAddress::Tenant { tenant, .. } = address else { return None };
         (self.other_clusters.is_some() && !self.listed.contains_key(tenant)).then_some(tenant)
     }
 
-    /// `None` alike where there is no such server and where the principal is no member.
-    pub(crate) fn seat(
+    /// `None` if there is no such server, or the principal is not a member. The two must look the same.
+    pub(crate) fn access_for(
         &self,
         principal: &Principal,
         address: ServerAddress,
         path: Option<&str>,
-    ) -> Option<Seat> {
+    ) -> Option<ServerAccess> {
         let ServerAddress::Tenant { tenant, server } = address else {
             let server = self.sole.as_ref()?;
-            return server.seat(principal, server.members.is_some() || principal.is_in_file(), None, None);
+            return server.access_for(
+                principal,
+                server.members.is_some() || principal.has_static_token(),
+                None,
+                None,
+            );
         };
         let name = path.unwrap_or(tenant);
         let alias = || self.listed.get(self.other_clusters.as_ref()?.listed_at.get(path?)?);
         if let Some(tenant) = self.listed.get(name).or_else(alias) {
             let (org, workspace) = (tenant.org.as_deref(), tenant.workspace.as_deref());
             let is_member = tenant.members.include(principal) || self.is_in_org(principal, org);
-            return tenant.servers.get(server)?.seat(principal, is_member, org, workspace);
+            return tenant.servers.get(server)?.access_for(principal, is_member, org, workspace);
         }
         let others = self.other_clusters.as_ref()?;
         let (org, workspace) = others.org_and_workspace(path?).unzip();
-        others.server.seat(principal, self.is_in_org(principal, org), org, workspace.flatten())
+        others.server.access_for(principal, self.is_in_org(principal, org), org, workspace.flatten())
     }
 
     fn is_in_org(&self, principal: &Principal, org: Option<&str>) -> bool {
@@ -140,7 +146,7 @@ impl Tenant {
 }
 
 impl OtherClusters {
-    /// `None` outside the tenants' tree, and deeper in it than one workspace.
+    /// `None` for a path that is not under `tenants_root`, or is nested below a workspace.
     fn org_and_workspace<'a>(&self, path: &'a str) -> Option<(&'a str, Option<&'a str>)> {
         let mut parts = path.strip_prefix(&self.tenants_root)?.split(':');
         let (org, workspace) = (parts.next()?, parts.next());
@@ -153,7 +159,7 @@ impl Server {
         let rule = |(index, rule): (usize, &access::Rule)| Rule {
             subjects: rule.subjects.as_deref().map(Members::new),
             unless: Members::new(&rule.unless),
-            layer: Arc::new(Layer::new(
+            list: Arc::new(AccessList::new(
                 &format!("{place}.rules[{index}]"),
                 rule.allow.as_deref(),
                 &rule.deny,
@@ -161,27 +167,27 @@ impl Server {
         };
         Self {
             members: server.members.as_deref().map(Members::new),
-            layer: Arc::new(Layer::new(place, server.allow.as_deref(), &server.deny)),
+            list: Arc::new(AccessList::new(place, server.allow.as_deref(), &server.deny)),
             rules: server.rules.iter().enumerate().map(rule).collect(),
             tool_mode: server.tools,
         }
     }
 
-    fn seat(
+    fn access_for(
         &self,
         principal: &Principal,
         in_tenant: bool,
         org: Option<&str>,
         workspace: Option<&str>,
-    ) -> Option<Seat> {
+    ) -> Option<ServerAccess> {
         let included =
             |members: &Option<Members>| members.as_ref().is_none_or(|members| members.include(principal));
         let rules =
             self.rules.iter().filter(|rule| included(&rule.subjects) && !rule.unless.include(principal));
-        (principal.needs_no_membership() || (in_tenant && included(&self.members))).then(|| Seat {
+        (principal.needs_no_membership() || (in_tenant && included(&self.members))).then(|| ServerAccess {
             org: org.map(Into::into),
             workspace: workspace.map(Into::into),
-            policy: Policy::new([&self.layer].into_iter().chain(rules.map(|rule| &rule.layer))),
+            policy: Policy::new([&self.list].into_iter().chain(rules.map(|rule| &rule.list))),
             tool_mode: self.tool_mode,
         })
     }

@@ -23,16 +23,16 @@ const DAY_MS: u64 = 86_400_000;
 const MIN_STATE_KEY_BYTES: usize = 32;
 const MAX_CA_BUNDLE_BYTES: usize = 4 << 20;
 
-/// A configuration that has passed its checks. What it gives by reference is resolved through [`Secrets`].
+/// A configuration that has passed its checks. Its references are resolved through [`Secrets`].
 #[derive(Debug)]
 pub struct Config {
     /// Where relative paths start, and where the lock is.
     pub base_dir: PathBuf,
-    /// Held to [`endpoint::external`].
+    /// Must pass [`endpoint::external`].
     pub external_url: Option<Setting>,
-    /// As browsers spell them. Empty means the gateway's own origin alone.
+    /// In the form that browsers send. If it is empty, only the gateway's own origin is allowed.
     pub allowed_origins: Vec<String>,
-    /// Held to [`Config::state_key_rule`].
+    /// Must pass [`Config::state_key_rule`].
     pub state_key: Option<Setting>,
     pub signing_key: Option<Setting>,
     pub previous_signing_keys: Vec<Setting>,
@@ -48,7 +48,7 @@ pub struct Config {
     /// In the file's order, those that are turned off included.
     pub providers: Vec<Provider>,
     pub harpoon: Harpoon,
-    /// What the operator should be told at the start.
+    /// Warnings for the operator, shown at the start.
     pub notices: Vec<String>,
     /// The access rules that the file alone shows to match nothing. They fail `check` and `bundle`, and a start
     /// logs them. [`ToolPatterns`](crate::ToolPatterns) finds those that only a provider's lists can show.
@@ -90,10 +90,10 @@ pub enum LogFormat {
 }
 
 impl Config {
-    /// What a function has to resolve, each reference once.
+    /// The references that this function has to resolve.
     pub fn references(&self, role: Role) -> BTreeSet<&SecretRef> {
-        let used = self.setting_uses.iter().filter(|mention| mention.roles.contains(&role));
-        used.filter_map(|mention| mention.setting.reference()).collect()
+        let used = self.setting_uses.iter().filter(|usage| usage.roles.contains(&role));
+        used.filter_map(|usage| usage.setting.reference()).collect()
     }
 
     pub fn secrets_ttl(&self) -> Duration {
@@ -109,7 +109,7 @@ impl Config {
         Ok(self.base_dir.join(secrets.resolve(&setting.0)?.expose_secret()))
     }
 
-    /// The text of `ca_bundle`. It needs no [`Secrets`], since fetching those needs it first.
+    /// The text of `ca_bundle`. It takes no [`Secrets`], because the certificates are needed to fetch those.
     pub fn ca_bundle_pem(&self) -> Result<Option<String>, SettingError> {
         let Some(setting) = &self.ca_bundle else { return Ok(None) };
         let path = self.path(setting, &Secrets::read_local(setting.0.reference(), &self.base_dir))?;
@@ -128,12 +128,12 @@ impl Config {
         Ok(())
     }
 
-    /// Whatever is at fault takes its default, so that the reading can go on.
+    /// A key with a fault takes its default value, so that reading can go on and find the other faults.
     pub(crate) fn read(document: &Document, at: Place) -> Self {
         let root = &document.root;
         let mut fields = Fields::new(root, at);
         let version = fields.within("config_version", 1, &(1..=2));
-        if version == 2 && document.is_followed {
+        if version == 2 && document.has_more_documents {
             at.fault(
                 "with `config_version: 2` the file is one YAML document",
                 "remove the later `---` and all after it",
@@ -180,12 +180,12 @@ impl Config {
     }
 
     fn check_access(&self, root: &Node, at: Place) {
-        // Against a section that could not be read, sound rules would seem wrong.
-        let is_lost =
+        // If one of these sections could not be read, checking the others against it would report false faults.
+        let is_unreadable =
             |key, is_read: bool| !is_read && root.get(key).is_some_and(|node| !matches!(node, Node::Blank));
-        if is_lost("auth", self.auth.is_some())
-            || is_lost("tenants", self.tenants.is_some())
-            || is_lost("server", self.server.is_some())
+        if is_unreadable("auth", self.auth.is_some())
+            || is_unreadable("tenants", self.tenants.is_some())
+            || is_unreadable("server", self.server.is_some())
         {
             return;
         }
@@ -200,7 +200,7 @@ fn read_providers(fields: &mut Fields, can_sign: bool) -> Vec<Provider> {
             provider.auth = UpstreamAuth::default_for(provider.org.is_some());
         }
         let roles: &[Role] = if provider.enabled { &[Role::Aggregate] } else { &[] };
-        let declare = |mention: &mut SettingUse| (mention.roles, mention.provider_only) = (roles, true);
+        let declare = |usage: &mut SettingUse| (usage.roles, usage.provider_only) = (roles, true);
         at.with_settings(declare, || provider.check(can_sign, at));
         if !seen.insert((provider.org.clone(), provider.name.clone())) {
             let rule = format!("another provider is named `{}`", provider.name);

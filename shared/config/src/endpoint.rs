@@ -1,4 +1,4 @@
-//! The rules for URLs. No message here quotes one: they are private, and may hold credentials.
+//! The rules for URLs. No message here quotes a URL, since it may be private or hold credentials.
 
 use fairlead_base::is_loopback;
 use url::Url;
@@ -8,24 +8,24 @@ use crate::fault::Invalid;
 /// An https URL, or an http one that is on loopback or expressly allowed.
 pub fn parse(text: &str, allow_plaintext: bool) -> Result<Url, Invalid> {
     let url = http_or_https(text)?;
-    if !allow_plaintext && is_exposed(&url) {
-        return Err(Invalid::new(EXPOSED, "use https"));
+    if !allow_plaintext && is_plaintext_remote(&url) {
+        return Err(Invalid::new(PLAINTEXT_RULE, "use https"));
     }
     Ok(url)
 }
 
-pub(crate) const EXPOSED: &str =
+pub(crate) const PLAINTEXT_RULE: &str =
     "plain http would carry credentials unencrypted, and is allowed on loopback only";
 
 /// Whether a request would cross a network unencrypted.
-pub(crate) fn is_exposed(url: &Url) -> bool {
+pub(crate) fn is_plaintext_remote(url: &Url) -> bool {
     url.scheme() == "http" && !is_loopback(url)
 }
 
 pub(crate) fn http_or_https(text: &str) -> Result<Url, Invalid> {
     let invalid = |rule: String| Invalid::new(rule, "write a whole URL, such as `https://host.example/path`");
     let text = text.trim();
-    // The parser repairs these silently, and the request would go somewhere that nobody wrote.
+    // The URL parser would silently drop or replace these, and the request would go to an address that nobody wrote.
     if text.contains(|character: char| character.is_control() || character == '\\') {
         return Err(invalid("a URL has no backslash or control character".into()));
     }

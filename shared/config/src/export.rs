@@ -1,4 +1,4 @@
-//! The effective configuration, fit to attach to a support request.
+//! The effective configuration with its secrets redacted, safe to attach to a support request.
 
 use std::collections::HashSet;
 
@@ -20,12 +20,12 @@ pub(crate) fn redacted(config: &Config, root: &Node) -> serde_yaml::Result<Strin
         "harpoon": config.harpoon,
     });
     fill(&mut file, defaults);
-    let secrets = config.setting_uses.iter().filter(|mention| mention.secret).map(|mention| &*mention.path);
+    let secrets = config.setting_uses.iter().filter(|usage| usage.secret).map(|usage| &*usage.path);
     redact(&mut file, "", &secrets.collect());
     serde_yaml::to_string(&file)
 }
 
-/// Adds what the file leaves unsaid.
+/// Adds the default of each key that the file omits.
 fn fill(written: &mut Value, defaults: Value) {
     match (written, defaults) {
         (Value::Object(written), Value::Object(defaults)) => {
@@ -50,7 +50,7 @@ fn redact(value: &mut Value, path: &str, secrets: &HashSet<&str>) {
         }
         Value::Object(entries) => {
             let in_template = path.starts_with("harpoon.targets[");
-            // Here a key is a name that the operator chose, and says nothing about its value.
+            // These maps are keyed by names that the operator chose, so a key such as `url` has no special meaning.
             let holds_names =
                 path == "harpoon.apis" || path.starts_with("tenants") || path.ends_with("].tools");
             let placeholders = placeholders(entries);
@@ -78,7 +78,7 @@ fn redact(value: &mut Value, path: &str, secrets: &HashSet<&str>) {
     }
 }
 
-/// A reference stays, since it is never resolved here.
+/// Redacts a literal. A reference only names a secret, so it stays.
 fn hide(value: &mut Value) {
     if value.as_str().is_none_or(|text| text.parse::<SecretRef>().is_err()) {
         *value = REDACTED.into();
@@ -106,7 +106,7 @@ fn without_keys(path: &str) -> String {
         .join("/")
 }
 
-/// Keeps the origin alone: a webhook's path is as much a credential as a password or a query.
+/// Redacts all but a URL's origin, since a webhook's path can be a credential too.
 fn shorten(text: &mut String) {
     let Ok(url) = endpoint::http_or_https(text) else { return };
     let is_bare = matches!(url.path(), "/" | "/mcp") && url.query().is_none() && url.fragment().is_none();

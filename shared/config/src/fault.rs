@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use crate::text::printable;
 
-/// Reading stops at this many faults: past it they are mostly one mistake repeated.
+/// At most this many faults are reported. More are usually one mistake repeated.
 pub(crate) const MAX_FAULTS: usize = 100;
 
 /// Every fault found in one file, in the order of its lines.
@@ -40,7 +40,7 @@ impl Invalid {
         Self { rule: rule.into(), fix: fix.into() }
     }
 
-    /// Reverses `Display`, which is all that serde passes on of an error.
+    /// Parses what `Display` wrote, because serde keeps only an error's text.
     pub(crate) fn from_message(message: &str) -> Self {
         let (rule, fix) = message.split_once(SEPARATOR).unwrap_or((message, "correct this value"));
         Self::new(rule, fix)

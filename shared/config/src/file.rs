@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-/// Reads UTF-8 text, less its byte order mark, and stops as soon as it passes `limit`.
+/// Reads UTF-8 text without its byte order mark. Fails as soon as it has read more than `limit` bytes.
 pub fn read(path: &Path, limit: usize) -> io::Result<String> {
     let file = File::open(path)?;
     let size = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);

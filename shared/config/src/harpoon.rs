@@ -10,7 +10,7 @@ use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::access::{self, Upstream, UpstreamAuth};
+use crate::access::{self, UpstreamAuth, UpstreamContext};
 use crate::endpoint;
 use crate::fault::Invalid;
 use crate::path::PathSetting;
@@ -68,7 +68,7 @@ pub struct ExactTarget {
 
 #[derive(Debug, Clone)]
 pub struct TemplateTarget {
-    /// Each of its fixed values that parses as a [`Setting::Reference`] is among the configuration's references.
+    /// Any fixed header or query value in it may be a [`Setting::Reference`], which the start resolves.
     pub template: Arc<Template>,
     /// The entry of `harpoon.apis` that `auth` comes from. Targets that name the same one can share its token.
     pub api: Option<String>,
@@ -113,7 +113,7 @@ impl Harpoon {
                 "use https, or set `harpoon.allow_plaintext_http: true`",
             ));
         }
-        // The parser has already resolved these, so they are looked for in the text.
+        // The URL parser has already resolved `.` and `..`, so look for them in the original text.
         let path = text.split(['?', '#']).next().unwrap_or_default();
         if percent_decode_str(path)
             .decode_utf8_lossy()
@@ -153,7 +153,8 @@ impl Harpoon {
 fn read_apis<'a>(node: &'a Node, has_signing_key: bool, at: Place) -> Apis<'a> {
     let read = |node, at: Place| {
         let api: Api<UpstreamAuth> = decode(node, at)?;
-        // Its templates declare the references that they inherit: an API that none uses needs no secret.
+        // No function reads these directly. Each template declares what it inherits, so an unused API needs no
+        // secret.
         at.used_by(&[], || {
             at.all_ok(api.check());
             for (section, values) in [("headers", &api.headers), ("query", &api.query)] {
@@ -163,11 +164,11 @@ fn read_apis<'a>(node: &'a Node, has_signing_key: bool, at: Place) -> Apis<'a> {
                 let sets_authorization = sets_authorization(api.headers.keys());
                 auth.check(
                     &at.key("auth"),
-                    Upstream { org_owned: false, has_signing_key, sets_authorization },
+                    UpstreamContext { org_owned: false, has_signing_key, sets_authorization },
                 );
             }
         });
-        at.is_sound().then_some(api)
+        at.has_no_fault().then_some(api)
     };
     node.entries(at).iter().map(|entry| (&*entry.key, read(&entry.value, at.key(&entry.key)))).collect()
 }
@@ -177,7 +178,7 @@ fn declare_fixed(FixedValue { section, name, text }: FixedValue, at: Place) {
     let at = at.key(name);
     let is_empty_query = section == "query" && text.trim().is_empty();
     if !is_empty_query && let Some(setting) = at.ok(text.parse()) {
-        at.mention(&setting, names_a_credential(name));
+        at.declare(&setting, names_a_credential(name));
     }
 }
 
@@ -232,7 +233,7 @@ impl TargetReader<'_> {
             return self.template(spec, auth, org.as_deref(), at).map(TargetKind::Template);
         }
         let Some(url) = url else {
-            if at.is_sound() {
+            if at.has_no_fault() {
                 at.fault("a target has either a `url` or a `template`", "add one of the two");
             }
             return None;
@@ -276,8 +277,11 @@ impl TargetReader<'_> {
         }
         let auth = auth.unwrap_or_default();
         let sets_authorization = sets_authorization(spec.headers.keys());
-        let upstream =
-            Upstream { org_owned: org.is_some(), has_signing_key: self.has_signing_key, sets_authorization };
+        let upstream = UpstreamContext {
+            org_owned: org.is_some(),
+            has_signing_key: self.has_signing_key,
+            sets_authorization,
+        };
         auth.check(&target.key("auth"), upstream);
         let template = at.all_ok(Template::compile(&spec))?;
         template.fixed_values().for_each(|value| declare_fixed(value, at));

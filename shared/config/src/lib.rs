@@ -28,7 +28,7 @@ pub use fault::{Fault, Faults, Invalid};
 pub use file::read as read_text;
 pub use harpoon::{ExactTarget, Harpoon, Target, TargetKind, TemplateTarget};
 pub use lock::{Lock, LockedProvider};
-pub use overrides::{Form, KNOBS, Knob, Overrides};
+pub use overrides::{OVERRIDABLE_KEYS, OverridableKey, Overrides, ValueKind};
 pub use path::PathSetting;
 pub use patterns::ToolPatterns;
 pub use provider::{Era, Provider, Sessions, ToolOverride};

@@ -77,7 +77,7 @@ impl Lock {
 
         let text = file::without_bom(text);
         let parsed = serde_json::from_str::<Self>(text);
-        // Another version may have another shape, and its number is then the better explanation.
+        // A lock of another version may fail to parse. Its version is then the more useful thing to report.
         let version = match &parsed {
             Ok(lock) => Some(lock.lock_version),
             Err(_) => serde_json::from_str::<Head>(text).ok().map(|head| head.lock_version),
@@ -123,7 +123,7 @@ impl Lock {
 }
 
 impl LockedProvider {
-    /// What a reviewer reads, each under a heading and laid out as in the file: the server, each tool, each prompt.
+    /// Splits the entry for a diff: the server's details, each tool and each prompt, as a heading and indented JSON.
     pub fn parts(&self) -> serde_json::Result<Vec<(String, String)>> {
         let mut server: IndexMap<String, Box<RawValue>> =
             serde_json::from_str(&serde_json::to_string(self)?)?;

@@ -10,16 +10,16 @@ use crate::tree::{Entry, Node, Scalar};
 
 /// A key that a flag or a variable can set. The flag wins.
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub struct Knob {
+pub struct OverridableKey {
     pub flag: &'static str,
     pub variable: &'static str,
     /// The key's path in the file.
     pub key: &'static str,
-    pub form: Form,
+    pub kind: ValueKind,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Form {
+pub enum ValueKind {
     Text,
     Number,
     Switch,
@@ -27,28 +27,33 @@ pub enum Form {
     Targets,
 }
 
-pub const KNOBS: &[Knob] = &[
-    knob("harpoon.target", "HARPOON_TARGETS", "harpoon.targets", Form::Targets),
-    knob(
+pub const OVERRIDABLE_KEYS: &[OverridableKey] = &[
+    overridable("harpoon.target", "HARPOON_TARGETS", "harpoon.targets", ValueKind::Targets),
+    overridable(
         "harpoon.allow-plaintext-http",
         "HARPOON_ALLOW_PLAINTEXT_HTTP",
         "harpoon.allow_plaintext_http",
-        Form::Switch,
+        ValueKind::Switch,
     ),
-    knob(
+    overridable(
         "harpoon.max-response-bytes",
         "HARPOON_MAX_RESPONSE_BYTES",
         "harpoon.max_response_bytes",
-        Form::Number,
+        ValueKind::Number,
     ),
-    knob("harpoon.max-redirects", "HARPOON_MAX_REDIRECTS", "harpoon.max_redirects", Form::Number),
-    knob("harpoon.http-proxy", "HARPOON_HTTP_PROXY", "harpoon.http_proxy", Form::Text),
-    knob("http-proxy", "TUNNEL_CLIENT_HTTP_PROXY", "http_proxy", Form::Text),
-    knob("ca-bundle", "CA_BUNDLE", "ca_bundle", Form::Text),
+    overridable("harpoon.max-redirects", "HARPOON_MAX_REDIRECTS", "harpoon.max_redirects", ValueKind::Number),
+    overridable("harpoon.http-proxy", "HARPOON_HTTP_PROXY", "harpoon.http_proxy", ValueKind::Text),
+    overridable("http-proxy", "TUNNEL_CLIENT_HTTP_PROXY", "http_proxy", ValueKind::Text),
+    overridable("ca-bundle", "CA_BUNDLE", "ca_bundle", ValueKind::Text),
 ];
 
-const fn knob(flag: &'static str, variable: &'static str, key: &'static str, form: Form) -> Knob {
-    Knob { flag, variable, key, form }
+const fn overridable(
+    flag: &'static str,
+    variable: &'static str,
+    key: &'static str,
+    kind: ValueKind,
+) -> OverridableKey {
+    OverridableKey { flag, variable, key, kind }
 }
 
 const TARGET_KEYS: [(&str, &str); 4] =
@@ -58,7 +63,7 @@ const TARGET_FORM: &str =
 
 /// The default overrides nothing.
 #[derive(Clone, Default)]
-pub struct Overrides(IndexMap<&'static Knob, Override>);
+pub struct Overrides(IndexMap<&'static OverridableKey, Override>);
 
 #[derive(Clone)]
 struct Override {
@@ -69,46 +74,48 @@ struct Override {
 
 impl Overrides {
     pub fn from_env() -> Self {
-        let set = |knob: &'static Knob| {
-            let text = std::env::var_os(knob.variable)?.to_string_lossy().into_owned();
-            let values = match knob.form {
+        let set = |overridable: &'static OverridableKey| {
+            let text = std::env::var_os(overridable.variable)?.to_string_lossy().into_owned();
+            let values = match overridable.kind {
                 // Set but empty, it clears the list.
-                Form::Targets => text.split([';', '\n']).map(String::from).collect(),
+                ValueKind::Targets => text.split([';', '\n']).map(String::from).collect(),
                 _ if text.trim().is_empty() => return None,
                 _ => vec![text],
             };
-            Some((knob, Override { source: knob.variable.into(), values }))
+            Some((overridable, Override { source: overridable.variable.into(), values }))
         };
-        Self(KNOBS.iter().filter_map(set).collect())
+        Self(OVERRIDABLE_KEYS.iter().filter_map(set).collect())
     }
 
-    /// Sets a knob from each use of its flag, in place of its variable.
-    pub fn set_flag(&mut self, knob: &'static Knob, values: Vec<String>) {
-        self.0.insert(knob, Override { source: format!("--{}", knob.flag), values });
+    /// Sets a key from the values of its flag, replacing any value from its variable.
+    pub fn set_flag(&mut self, overridable: &'static OverridableKey, values: Vec<String>) {
+        self.0.insert(overridable, Override { source: format!("--{}", overridable.flag), values });
     }
 
     /// Writes the values into the tree, where the file's own rules then apply to them.
     pub(crate) fn apply<'t>(&'t self, root: &mut Node<'t>, at: Place) {
-        for (knob, Override { values, .. }) in &self.0 {
-            if let Some(slot) = knob.key.split('.').try_fold(&mut *root, Node::slot) {
-                *slot = knob.form.node(values, at.key(knob.key));
+        for (overridable, Override { values, .. }) in &self.0 {
+            if let Some(slot) = overridable.key.split('.').try_fold(&mut *root, Node::slot) {
+                *slot = overridable.kind.node(values, at.key(overridable.key));
             }
         }
     }
 
     /// Makes a fault name the flag or variable that it came from. False if it came from the file.
-    pub(crate) fn claim(&self, fault: &mut Fault) -> bool {
-        let claim = |(knob, value): (&&Knob, &Override)| {
-            let rest =
-                fault.path.strip_prefix(knob.key).filter(|rest| rest.is_empty() || rest.starts_with('['))?;
+    pub(crate) fn attribute(&self, fault: &mut Fault) -> bool {
+        let claim = |(overridable, value): (&&OverridableKey, &Override)| {
+            let rest = fault
+                .path
+                .strip_prefix(overridable.key)
+                .filter(|rest| rest.is_empty() || rest.starts_with('['))?;
             Some(format!("{}{rest}", value.source))
         };
         self.0.iter().find_map(claim).map(|path| fault.path = path).is_some()
     }
 }
 
-impl Form {
-    /// A value of the wrong form stays text, for decoding to refuse.
+impl ValueKind {
+    /// A value of the wrong kind is kept as text, so that decoding reports it.
     fn node<'t>(self, values: &'t [String], at: Place) -> Node<'t> {
         let text = values.last().map_or("", |text| text.trim());
         let scalar = match self {
@@ -122,7 +129,9 @@ impl Form {
             Self::Targets => {
                 let entries = values.iter().filter(|entry| !entry.trim().is_empty()).enumerate();
                 let node = |(index, entry): (_, &'t String)| {
-                    target(entry).map_err(|invalid| at.index(index).give_up(invalid)).unwrap_or_default()
+                    target(entry)
+                        .map_err(|invalid| at.index(index).report_unreadable(invalid))
+                        .unwrap_or_default()
                 };
                 return Node::List(entries.map(node).collect());
             }

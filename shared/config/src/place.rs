@@ -8,7 +8,7 @@ use crate::endpoint;
 use crate::fault::{Fault, Invalid, MAX_FAULTS};
 use crate::secret::{Role, Setting, SettingUse};
 
-/// What one walk over a configuration gathers.
+/// Everything that reading a configuration records.
 #[derive(Debug, Default)]
 pub(crate) struct Findings {
     pub(crate) faults: Vec<Fault>,
@@ -17,8 +17,8 @@ pub(crate) struct Findings {
     pub(crate) notices: Vec<String>,
     pub(crate) setting_uses: Vec<SettingUse>,
     /// The paths of values that could not be read.
-    unread: Vec<String>,
-    /// Whether to make the checks that a cold start puts off.
+    unreadable: Vec<String>,
+    /// Whether to make the slow checks, which a cold start skips.
     thorough: bool,
 }
 
@@ -57,7 +57,7 @@ impl<'a> Place<'a> {
         Place { findings: self.findings, parent: Some(self), step: Step::Index(index) }
     }
 
-    pub(crate) fn below<'b>(&'b self, path: &'b str) -> Place<'b> {
+    pub(crate) fn join<'b>(&'b self, path: &'b str) -> Place<'b> {
         Place { findings: self.findings, parent: Some(self), step: Step::Path(path) }
     }
 
@@ -65,13 +65,13 @@ impl<'a> Place<'a> {
         self.report(Invalid::new(rule, fix));
     }
 
-    /// Records a fault, unless it only follows from a value here or further out that could not be read.
+    /// Records a fault, unless this value or one that contains it could not be read: that is already reported.
     pub(crate) fn report(&self, invalid: Invalid) {
         let findings = &mut *self.findings.borrow_mut();
         if findings.faults.len() < MAX_FAULTS {
             let fault = invalid.at(self.to_string(), None);
             if !findings.faults.contains(&fault)
-                && !findings.unread.iter().any(|unread| holds(unread, &fault.path))
+                && !findings.unreadable.iter().any(|unreadable| contains_path(unreadable, &fault.path))
             {
                 findings.faults.push(fault);
             }
@@ -87,11 +87,11 @@ impl<'a> Place<'a> {
     }
 
     /// Records that the value here could not be read at all.
-    pub(crate) fn give_up(&self, invalid: Invalid) {
+    pub(crate) fn report_unreadable(&self, invalid: Invalid) {
         self.report(invalid);
-        let unread = &mut self.findings.borrow_mut().unread;
-        if unread.len() < MAX_FAULTS {
-            unread.push(self.to_string());
+        let unreadable = &mut self.findings.borrow_mut().unreadable;
+        if unreadable.len() < MAX_FAULTS {
+            unreadable.push(self.to_string());
         }
     }
 
@@ -115,55 +115,56 @@ impl<'a> Place<'a> {
         }
     }
 
-    /// Whether no fault has been found here or further in.
-    pub(crate) fn is_sound(&self) -> bool {
-        !self.findings.borrow().faults.iter().any(|fault| holds(&self.to_string(), &fault.path))
+    /// Whether this value, and everything in it, is free of faults so far.
+    pub(crate) fn has_no_fault(&self) -> bool {
+        !self.findings.borrow().faults.iter().any(|fault| contains_path(&self.to_string(), &fault.path))
     }
 
     pub(crate) fn is_thorough(&self) -> bool {
         self.findings.borrow().thorough
     }
 
-    /// Something that the operator should know, and that does not stop the start.
+    /// Records a warning, which does not stop the start.
     pub(crate) fn notice(&self, text: impl Into<String>) {
         self.findings.borrow_mut().notices.push(text.into());
     }
 
     /// Declares a value that may be a reference.
     pub(crate) fn setting(&self, setting: &Setting) {
-        self.mention(setting, false);
+        self.declare(setting, false);
     }
 
-    /// Declares a value that may be a reference, and is a secret when it is not.
+    /// Like [`setting`](Self::setting), but a literal here is a secret written into the file.
     pub(crate) fn secret(&self, setting: &Setting) {
-        self.mention(setting, true);
+        self.declare(setting, true);
     }
 
-    /// Declares a URL or a reference to one. A literal is held to `rule`, and is a secret if it has a password.
+    /// Declares a URL or a reference to one. A literal must pass `rule`, and counts as a secret if it has
+    /// credentials.
     pub(crate) fn url<T>(&self, setting: &Setting, rule: impl FnOnce(&str) -> Result<T, Invalid>) {
         let url = setting.literal().filter(|text| text.contains('@')).and_then(|text| text.parse().ok());
-        self.mention(setting, url.as_ref().is_some_and(endpoint::has_credentials));
+        self.declare(setting, url.as_ref().is_some_and(endpoint::has_credentials));
         self.literal(setting, rule);
     }
 
-    /// Holds a literal to the rule that a reference's value will meet at the start.
+    /// Applies `rule` to a literal now. A reference's value can only be checked at the start.
     pub(crate) fn literal<T>(&self, setting: &Setting, rule: impl FnOnce(&str) -> Result<T, Invalid>) {
         setting.literal().map(|text| self.ok(rule(text)));
     }
 
-    /// Runs `check`, whose settings only these functions read.
+    /// Runs `check`, and marks the settings that it declares as read only by these functions.
     pub(crate) fn used_by(&self, roles: &'static [Role], check: impl FnOnce()) {
-        self.with_settings(|mention| mention.roles = roles, check);
+        self.with_settings(|usage| usage.roles = roles, check);
     }
 
-    pub(crate) fn mention(&self, setting: &Setting, secret: bool) {
+    pub(crate) fn declare(&self, setting: &Setting, secret: bool) {
         if setting.expects_interpolation() {
             self.notice(format!(
                 "{self} is used exactly as written: a reference such as `env:NAME` is the whole value"
             ));
         }
-        let mention = SettingUse::new(self.to_string(), setting.clone(), secret);
-        self.findings.borrow_mut().setting_uses.push(mention);
+        let usage = SettingUse::new(self.to_string(), setting.clone(), secret);
+        self.findings.borrow_mut().setting_uses.push(usage);
     }
 
     /// Runs `check`, then lets `adjust` revise the settings that it declared.
@@ -187,6 +188,6 @@ impl Display for Place<'_> {
     }
 }
 
-fn holds(outer: &str, path: &str) -> bool {
+fn contains_path(outer: &str, path: &str) -> bool {
     path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::access::{self, Upstream, UpstreamAuth};
+use crate::access::{self, UpstreamAuth, UpstreamContext};
 use crate::endpoint;
 use crate::fault::Invalid;
 use crate::place::Place;
@@ -73,7 +73,7 @@ pub struct Provider {
     pub era: Option<Era>,
     #[serde(default)]
     pub sessions: Sessions,
-    /// Its lists depend on who asks, whatever its credential.
+    /// Treats its lists as different for each caller, even if all callers reach it with the same credential.
     #[serde(default)]
     pub per_caller: bool,
     /// By the provider's own name for the tool.
@@ -155,9 +155,9 @@ impl Provider {
 
     fn parse_url(&self, text: &str) -> Result<Url, Invalid> {
         let url = endpoint::http_or_https(text)?;
-        if endpoint::is_exposed(&url) && !self.allow_plaintext_http {
+        if endpoint::is_plaintext_remote(&url) && !self.allow_plaintext_http {
             return Err(Invalid::new(
-                endpoint::EXPOSED,
+                endpoint::PLAINTEXT_RULE,
                 "use https, or set `allow_plaintext_http: true` here",
             ));
         }
@@ -180,11 +180,11 @@ impl Provider {
             access::check_org(&at.key("org"), org);
         }
         let sets_authorization = sets_authorization(self.headers.keys());
-        // A provider that is turned off signs nothing.
+        // A provider that is turned off needs no signing key.
         let has_signing_key = has_signing_key || !self.enabled;
         self.auth.check(
             &at.key("auth"),
-            Upstream { org_owned: self.org.is_some(), has_signing_key, sets_authorization },
+            UpstreamContext { org_owned: self.org.is_some(), has_signing_key, sets_authorization },
         );
         self.check_headers(at.key("headers"));
         self.check_renames(at.key("tools"));
@@ -194,7 +194,7 @@ impl Provider {
         let mut seen = HashSet::new();
         for (name, value) in &self.headers {
             let at = at.key(name);
-            at.mention(value, names_a_credential(name));
+            at.declare(value, names_a_credential(name));
             at.literal(value, header_value);
             if at.ok(header_name(name)).is_some_and(|name| !seen.insert(name)) {
                 at.fault("header names ignore case, so this one is given twice", "keep one spelling");
@@ -220,7 +220,7 @@ impl Provider {
     }
 }
 
-/// A name that `<provider>__<tool>` can be split at in one way only.
+/// A provider's name must leave only one way to split `<provider>__<tool>`.
 fn check_name(name: &str) -> Result<(), Invalid> {
     if name == "harpoon" {
         return Err(Invalid::new(

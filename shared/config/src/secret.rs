@@ -1,4 +1,4 @@
-//! Values that the file gives outright or by reference, and the snapshot that resolves them.
+//! Settings that are literals or references, and the resolved values of the references.
 
 use std::collections::HashMap;
 use std::fmt::{self, Debug, Display};
@@ -13,7 +13,7 @@ use crate::fault::Invalid;
 use crate::file;
 use crate::suggest::closest;
 
-/// What stands for a literal wherever a configuration is shown.
+/// Shown in place of a literal.
 pub(crate) const REDACTED: &str = "<redacted>";
 
 /// As large as a Secrets Manager secret can be, with room for a chain of certificates.
@@ -55,7 +55,7 @@ pub struct SettingUse {
     pub secret: bool,
     /// The functions that read it: none for a provider that is turned off.
     pub roles: &'static [Role],
-    /// Whether losing it takes out one provider, and not the whole function.
+    /// Whether only one provider fails if it cannot be resolved, rather than the whole function.
     pub provider_only: bool,
 }
 
@@ -87,11 +87,11 @@ impl SecretRef {
         } else if is("secretsmanager") {
             Some(Self::secrets_manager(rest))
         } else {
-            // As a literal, a misspelt reference would be a token that anyone could guess.
-            let slip = Some(prefix)
+            // Taken as a literal, a misspelt reference would become a token that anyone could guess.
+            let typo = Some(prefix)
                 .filter(|word| word.len() < 20)
                 .and_then(|word| closest(word, ["secretsmanager"]));
-            slip.map(|_| {
+            typo.map(|_| {
                 Err(Invalid::new("this is not a known kind of reference", "did you mean `secretsmanager:`?"))
             })
         }
@@ -118,9 +118,9 @@ impl SecretRef {
 
     fn secrets_manager(text: &str) -> Result<Self, Invalid> {
         let (id, key) = text.split_once('#').map_or((text, None), |(id, key)| (id, Some(key)));
-        let id_is_sound = (1..=2048).contains(&id.len())
+        let id_is_valid = (1..=2048).contains(&id.len())
             && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/_+=.@-:!".contains(&byte));
-        if id_is_sound && key != Some("") {
+        if id_is_valid && key != Some("") {
             return Ok(Self::SecretsManager { id: id.into(), key: key.map(Into::into) });
         }
         Err(Invalid::new(
@@ -303,7 +303,7 @@ impl Secrets {
         }
     }
 
-    /// Resolves a setting, then holds it to the rule that `check` applies to a literal.
+    /// Resolves a setting and applies `rule` to its value.
     pub fn parse<T>(
         &self,
         setting: &Setting,
@@ -327,7 +327,7 @@ pub enum SettingError {
 }
 
 impl PartialEq for Secrets {
-    /// Two failures are alike whatever their reasons: nothing built from them would differ.
+    /// Two failures are equal whatever their reasons, since the services built from them would be the same.
     fn eq(&self, other: &Self) -> bool {
         fn exposed(value: &Result<SecretString, SecretError>) -> Option<&str> {
             value.as_ref().ok().map(ExposeSecret::expose_secret)

@@ -1,4 +1,4 @@
-//! A configuration's text, and the things that can be made from it.
+//! Reads a configuration's text into a checked `Config`, an export, or the compact form for a bundle.
 
 use std::cell::RefCell;
 use std::io::ErrorKind;
@@ -49,7 +49,7 @@ impl Source {
         Self { text: file::without_bom(text).into(), path: None, overrides }
     }
 
-    /// The configuration, less the checks that a cold start leaves for a template's first call.
+    /// Reads the configuration quickly, for a cold start: body schemas are compiled at their first call instead.
     pub fn load(&self) -> Result<Config, Faults> {
         self.read(false).map(|(config, _)| config)
     }
@@ -108,7 +108,7 @@ impl Source {
 
     fn with_lines(&self, mut faults: Vec<Fault>, root: &Node) -> Faults {
         for fault in &mut faults {
-            if !self.overrides.claim(fault) {
+            if !self.overrides.attribute(fault) {
                 fault.line = root.line(&fault.path, &self.text);
             }
         }

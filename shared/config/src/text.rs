@@ -36,7 +36,7 @@ pub(crate) fn sets_authorization<'a>(mut headers: impl Iterator<Item = &'a Strin
     headers.any(|name| name.eq_ignore_ascii_case("authorization"))
 }
 
-/// Whether a character could drive a terminal, or hide or reorder text before a reviewer's eyes.
+/// Whether a character could control a terminal, or hide or reorder the text that a reviewer sees.
 pub fn is_invisible(character: char) -> bool {
     character.is_control()
         || matches!(
@@ -46,7 +46,7 @@ pub fn is_invisible(character: char) -> bool {
         )
 }
 
-/// Someone else's text, made safe for a terminal. Line feeds and tabs stay.
+/// Escapes untrusted text for a terminal. Line feeds and tabs stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_hidden = |character: char| is_invisible(character) && !matches!(character, '\n' | '\t');
     if !text.contains(is_hidden) {

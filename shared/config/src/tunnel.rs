@@ -1,4 +1,4 @@
-//! The parts of a tunnel client's file that mean nothing without a tunnel. They are accepted and never read.
+//! The keys of a tunnel client's file that only matter to a tunnel. They are accepted and ignored, with a notice.
 
 use crate::endpoint;
 use crate::place::Place;
@@ -29,7 +29,7 @@ const HARPOON_KEYS: &[&str] = &[
     "oauth_forward_origins",
 ];
 
-/// Under `log`: lines go to standard output, and never hold a request.
+/// Under `log`. Fairlead always logs to standard output, and never logs raw requests.
 const LOG_KEYS: &[&str] = &["file", "http_raw_unsafe"];
 
 const SECTIONS: [(&str, &[&str]); 2] = [("harpoon", HARPOON_KEYS), ("log", LOG_KEYS)];
@@ -80,7 +80,7 @@ fn unserved(mcp: &Node) -> Vec<String> {
     servers.chain(commands).collect()
 }
 
-/// The URL, unless it has a part where a credential may be.
+/// The URL to show in a notice, or `None` if it has a user name, a password or a query.
 fn quotable(text: &str) -> Option<String> {
     match text.parse().ok()? {
         Setting::Reference(reference) => Some(reference.to_string()),

@@ -6,20 +6,20 @@ use url::Url;
 
 use super::fault;
 
-/// Sections whose entries are sent to a service as they stand.
-const SENT: [&str; 3] = ["headers", "query", "fixed"];
-/// Sections that describe a caller's arguments, under any names.
-const DESCRIPTIVE: [&str; 2] = ["parameters", "schema"];
-const SHORTEST_KEY: usize = 20;
+/// Sections whose values are sent to a service as written.
+const SENT_SECTIONS: [&str; 3] = ["headers", "query", "fixed"];
+/// Sections that describe a caller's arguments. A key named like a credential there holds no secret.
+const SCHEMA_SECTIONS: [&str; 2] = ["parameters", "schema"];
+const MIN_GENERATED_KEY_BYTES: usize = 20;
 
 /// `document` is the text that would be zipped, which also has the parts that no function uses.
 pub(super) fn find(config: &Config, document: &Value, not_secret: &[String]) -> Vec<Fault> {
     let certain = (config.setting_uses.iter())
-        .filter(|mention| mention.secret && mention.setting.literal().is_some())
-        .filter(|mention| !mention.path.split('.').any(|key| SENT.contains(&key)))
-        .map(|mention| {
+        .filter(|usage| usage.secret && usage.setting.literal().is_some())
+        .filter(|usage| !usage.path.split('.').any(|key| SENT_SECTIONS.contains(&key)))
+        .map(|usage| {
             let fix = "keep it in Secrets Manager, and write `secretsmanager:ID`";
-            fault(&mention.path, "this is a secret, and a secret is never zipped", fix)
+            fault(&usage.path, "this is a secret, and a secret is never zipped", fix)
         });
     let mut search = Search { not_secret, faults: certain.collect() };
     search.visit(document, "", "", false);
@@ -36,10 +36,10 @@ impl Search<'_> {
         match value {
             Value::Object(entries) => {
                 for (key, value) in
-                    entries.iter().filter(|(key, _)| is_sent || !DESCRIPTIVE.contains(&key.as_str()))
+                    entries.iter().filter(|(key, _)| is_sent || !SCHEMA_SECTIONS.contains(&key.as_str()))
                 {
                     let path = if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
-                    self.visit(value, &path, key, is_sent || SENT.contains(&name));
+                    self.visit(value, &path, key, is_sent || SENT_SECTIONS.contains(&name));
                 }
             }
             Value::Array(items) => {
@@ -47,29 +47,29 @@ impl Search<'_> {
                     self.visit(item, &format!("{path}[{index}]"), name, is_sent);
                 }
             }
-            Value::String(text) if is_sent => self.judge(path, name, text),
-            Value::Number(number) if is_sent => self.judge(path, name, &number.to_string()),
+            Value::String(text) if is_sent => self.check_value(path, name, text),
+            Value::Number(number) if is_sent => self.check_value(path, name, &number.to_string()),
             Value::String(text) if name.ends_with("url") || name.ends_with("uri") => {
                 let Ok(url) = Url::parse(text) else { return };
-                self.judge(path, "path", url.path());
+                self.check_value(path, "path", url.path());
                 for (key, value) in url.query_pairs() {
-                    self.judge(path, &key, &value);
+                    self.check_value(path, &key, &value);
                 }
             }
             Value::String(text) if matches!(name, "path_template" | "base_path") => {
-                self.judge(path, "path", text);
+                self.check_value(path, "path", text);
             }
             _ => {}
         }
     }
 
-    fn judge(&mut self, path: &str, name: &str, text: &str) {
+    fn check_value(&mut self, path: &str, name: &str, text: &str) {
         let braced = text.strip_prefix('{').and_then(|text| text.strip_suffix('}'));
         let is_placeholder = path.starts_with("harpoon.targets")
             && braced.is_some_and(|name| !looks_like_credential("", name));
         let is_literal = !is_placeholder && matches!(text.parse(), Ok(Setting::Literal(_)));
-        let is_vouched_for = self.not_secret.iter().any(|public| public.eq_ignore_ascii_case(name));
-        if is_literal && !is_vouched_for && looks_like_credential(name, text) {
+        let is_marked_public = self.not_secret.iter().any(|public| public.eq_ignore_ascii_case(name));
+        if is_literal && !is_marked_public && looks_like_credential(name, text) {
             self.faults.push(fault(
                 path,
                 format!("`{name}` looks like a credential, and a secret is never zipped"),
@@ -84,7 +84,9 @@ impl Search<'_> {
 fn looks_like_credential(name: &str, text: &str) -> bool {
     let text = text.trim().to_ascii_lowercase();
     let is_generated = |word: &str| {
-        word.len() >= SHORTEST_KEY && word.contains(char::is_numeric) && word.contains(char::is_alphabetic)
+        word.len() >= MIN_GENERATED_KEY_BYTES
+            && word.contains(char::is_numeric)
+            && word.contains(char::is_alphabetic)
     };
     names_a_credential(name)
         || ["bearer ", "basic "].iter().any(|scheme| text.starts_with(scheme))

@@ -34,9 +34,9 @@ pub(super) fn find(config: &Config, lock: Option<&Lock>, has_generated_state_key
 pub(super) fn warnings(config: &Config) -> impl Iterator<Item = String> {
     let is_local = |text: &str| text.parse().is_ok_and(|url| fairlead_base::is_loopback(&url));
     (config.setting_uses.iter())
-        .filter(move |mention| !mention.roles.is_empty() && mention.setting.literal().is_some_and(is_local))
-        .map(|mention| {
-            format!("{} is a loopback URL, which on Lambda is the function's own sandbox", mention.path)
+        .filter(move |usage| !usage.roles.is_empty() && usage.setting.literal().is_some_and(is_local))
+        .map(|usage| {
+            format!("{} is a loopback URL, which on Lambda is the function's own sandbox", usage.path)
         })
 }
 
@@ -59,10 +59,10 @@ fn unlocked(config: &Config, lock: &Lock) -> impl Iterator<Item = Fault> {
 }
 
 fn secret_files(config: &Config) -> impl Iterator<Item = Fault> {
-    config.setting_uses.iter().filter(|mention| !mention.roles.is_empty()).filter_map(|mention| {
-        let file @ SecretRef::File(_) = mention.setting.reference()? else { return None };
+    config.setting_uses.iter().filter(|usage| !usage.roles.is_empty()).filter_map(|usage| {
+        let file @ SecretRef::File(_) = usage.setting.reference()? else { return None };
         Some(fault(
-            &mention.path,
+            &usage.path,
             format!("{file} will not be on Lambda: a file that may hold a secret is never zipped"),
             "keep the value in Secrets Manager, and write `secretsmanager:ID`",
         ))

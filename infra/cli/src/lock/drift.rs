@@ -9,7 +9,7 @@ use fairlead_config::{Lock, LockedProvider, printable};
 use serde_json::Value;
 use similar::TextDiff;
 
-/// Past this, a diff is made coarser and not later.
+/// After this long, the diff gives a coarser result instead of taking more time.
 const DIFF_TIME_LIMIT: Duration = Duration::from_secs(1);
 
 /// The JSON of each thing that is reviewed, under its heading.

@@ -10,7 +10,7 @@ use fairlead_config::{Config, Lock, LockedProvider};
 
 use crate::local::{self, label};
 use crate::settings::Settings;
-use crate::survey::{Askers, Survey};
+use crate::survey::{AskAs, Survey};
 use crate::terminal::{self, count};
 
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ pub(crate) struct Args {
     #[arg(long)]
     check: bool,
     #[command(flatten)]
-    askers: Askers,
+    ask_as: AskAs,
 }
 
 pub(crate) async fn run(settings: &Settings, args: &Args) -> Result<()> {
@@ -35,7 +35,7 @@ pub(crate) async fn run(settings: &Settings, args: &Args) -> Result<()> {
         }
         Ok(old) => old,
     };
-    let new = observe(config, old.as_ref(), &args.askers).await?;
+    let new = observe(config, old.as_ref(), &args.ask_as).await?;
     let report = old.as_ref().map(|old| drift::report(old, &new)).transpose()?.unwrap_or_default();
     terminal::print(&report)?;
 
@@ -54,26 +54,27 @@ pub(crate) async fn run(settings: &Settings, args: &Args) -> Result<()> {
 }
 
 /// The lock as it would be now. It fails if any provider does, since a partial lock would remove tools.
-async fn observe(mut config: Config, old: Option<&Lock>, askers: &Askers) -> Result<Lock> {
+async fn observe(mut config: Config, old: Option<&Lock>, ask_as: &AskAs) -> Result<Lock> {
     let before = |org: &Option<String>, name: &str| old?.provider(org.as_deref(), name);
     // A provider that is turned off keeps its entry, so that turning it on again needs no new review.
-    let resting = config.providers.iter().filter(|provider| !provider.enabled);
+    let disabled = config.providers.iter().filter(|provider| !provider.enabled);
     let mut providers: Vec<LockedProvider> =
-        resting.filter_map(|provider| before(&provider.org, &provider.name)).cloned().collect();
+        disabled.filter_map(|provider| before(&provider.org, &provider.name)).cloned().collect();
 
-    let personal = local::enabled(&config).filter(|provider| provider.depends_on_caller());
-    let personal: Vec<_> = personal.map(|provider| label(&provider.name, provider.org.as_deref())).collect();
+    let per_caller = local::enabled(&config).filter(|provider| provider.depends_on_caller());
+    let per_caller: Vec<_> =
+        per_caller.map(|provider| label(&provider.name, provider.org.as_deref())).collect();
     ensure!(
-        personal.is_empty() || !askers.tokens.is_empty(),
+        per_caller.is_empty() || !ask_as.tokens.is_empty(),
         "what these offer depends on the caller: {}. Say whom to ask as, with `--as env:TOKEN`",
-        personal.join(", ")
+        per_caller.join(", ")
     );
 
     // Harpoon is not locked, so its secrets are not needed.
     config.harpoon.targets.clear();
-    config.setting_uses.retain(|mention| !mention.path.starts_with("harpoon."));
+    config.setting_uses.retain(|usage| !usage.path.starts_with("harpoon."));
     let mut failures = Vec::new();
-    for (provider, outcome) in Survey::start(config, askers).await?.providers().await {
+    for (provider, outcome) in Survey::start(config, ask_as).await?.providers().await {
         match outcome {
             // A provider that merely shuffles its keys leaves the file as it was.
             Some(Ok(now)) => providers.push(match before(&now.org, &now.name) {
@@ -94,7 +95,7 @@ async fn observe(mut config: Config, old: Option<&Lock>, askers: &Askers) -> Res
     Ok(Lock::new(providers))
 }
 
-/// Whoever reads the file meanwhile finds the old text or the new.
+/// Replaces the file atomically, so that a reader never sees part of it.
 fn replace(path: &Path, text: &str) -> std::io::Result<()> {
     let draft = path.with_extension(format!("lock.{}", std::process::id()));
     fs::write(&draft, text)

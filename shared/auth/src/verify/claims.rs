@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 pub(super) struct Claims(Map<String, Value>);
 
 impl Claims {
-    /// Good for choosing a verifier, and for nothing that grants access.
+    /// Does not check the signature, so use the result to choose a verifier and never to grant access.
     pub(super) fn unverified(token: &str) -> Option<Self> {
         jsonwebtoken::dangerous::insecure_decode_claims(token).ok()
     }

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 const MAX_DOCUMENT_BYTES: usize = 1 << 20;
 
-/// It quotes nothing of the answer, which may repeat a token.
+/// Never quotes the response, which may repeat a token.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum FetchError {
     #[error(transparent)]

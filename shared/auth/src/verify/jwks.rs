@@ -1,6 +1,6 @@
-//! An issuer's signing keys: found by discovery, refetched as they age or rotate, and never too often.
+//! Fetches an issuer's signing keys, and fetches them again, at a limited rate, when they expire or rotate.
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use fairlead_base::clock;
@@ -10,6 +10,7 @@ use fairlead_outbound::{Outbound, Request, Route};
 use http::Method;
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
 use jsonwebtoken::{AlgorithmFamily, DecodingKey};
+use parking_lot::RwLock;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -20,7 +21,7 @@ use url::Url;
 use super::fetch;
 use crate::limiter::{Bucket, Rate};
 
-/// How long a key that the issuer has withdrawn can still be believed.
+/// How long keys are cached, and so how long a key that the issuer has withdrawn is still accepted.
 const MAX_AGE: Duration = Duration::from_mins(10);
 /// Anyone can send a token with an unknown key id, and must not be able to flood the issuer that way.
 const FETCHES: Rate = Rate { burst: 4, interval: Duration::from_secs(5) };
@@ -42,7 +43,7 @@ pub(super) struct KeySet {
 
 pub(super) struct Key {
     pub(super) id: Option<String>,
-    /// Where the issuer ties the key to one.
+    /// Set if the issuer limits the key to one algorithm.
     pub(super) algorithm: Option<String>,
     pub(super) public: DecodingKey,
 }
@@ -51,7 +52,7 @@ struct Fetcher {
     /// As configured, or as discovery last gave it.
     url: Option<Url>,
     is_discovered: bool,
-    allowance: Bucket,
+    rate_limit: Bucket,
     last: Option<(Instant, Result<Arc<KeySet>, String>)>,
 }
 
@@ -69,7 +70,7 @@ struct Published {
 impl KeySource {
     pub(super) fn new(oidc: &Oidc, outbound: &Outbound, route: Route) -> Self {
         let url = oidc.jwks_uri.as_ref().and_then(|url| url.parse().ok());
-        let fetcher = Fetcher { is_discovered: url.is_none(), url, allowance: Bucket::FULL, last: None };
+        let fetcher = Fetcher { is_discovered: url.is_none(), url, rate_limit: Bucket::FULL, last: None };
         Self {
             issuer: oidc.issuer.clone(),
             outbound: outbound.clone(),
@@ -79,21 +80,21 @@ impl KeySource {
         }
     }
 
-    /// The keys in hand, unless they are too old to believe.
+    /// The cached keys, unless they have expired.
     pub(super) fn current(&self) -> Option<Arc<KeySet>> {
-        self.current.read().unwrap_or_else(PoisonError::into_inner).clone().filter(|keys| keys.is_fresh())
+        self.current.read().clone().filter(|keys| keys.is_fresh())
     }
 
-    /// The newest keys that can be had now, or why there are none.
+    /// Fetches the keys again if the rate limit allows. Otherwise gives the result of the last fetch.
     pub(super) async fn refreshed(&self, deadline: Instant) -> Result<Arc<KeySet>, String> {
         let asked = Instant::now();
         let mut fetcher =
             timeout_at(deadline, self.fetcher.lock()).await.map_err(|_| "it is slow to answer")?;
         let answered_meanwhile = fetcher.last.as_ref().is_some_and(|(finished, _)| *finished > asked);
-        if !answered_meanwhile && fetcher.allowance.take(FETCHES, clock::now()) {
+        if !answered_meanwhile && fetcher.rate_limit.take(FETCHES, clock::now()) {
             let outcome = self.fetch(&mut fetcher, deadline).await.map(Arc::new);
             if let Ok(keys) = &outcome {
-                *self.current.write().unwrap_or_else(PoisonError::into_inner) = Some(Arc::clone(keys));
+                *self.current.write() = Some(Arc::clone(keys));
             }
             fetcher.last = Some((Instant::now(), outcome));
         }
@@ -144,7 +145,7 @@ impl KeySet {
 }
 
 impl Key {
-    /// `None` for what cannot check a signature, which must not spoil the rest of the set.
+    /// `None` for a key that cannot verify a signature. It is skipped, so that the other keys still work.
     fn read(published: &Value) -> Option<Self> {
         let jwk = Jwk::deserialize(published).ok()?;
         let signs = matches!(jwk.common.public_key_use, None | Some(PublicKeyUse::Signature));

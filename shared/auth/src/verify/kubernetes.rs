@@ -18,17 +18,17 @@ use tokio::time::Instant;
 use url::Url;
 
 use super::fetch::{self, FetchError};
-use super::principal::{Principal, Standing, is_sound_name};
+use super::principal::{Membership, Principal, is_safe_name};
 use crate::address::ServerAddress;
-use crate::gate::Attempt;
-use crate::limiter::Toll;
+use crate::attempt::Attempt;
+use crate::limiter::RateCharge;
 use crate::refusal::Refusal;
 
 const PATH_TTL: Duration = Duration::from_mins(5);
 const MAX_PATHS: usize = 4096;
 /// The kcp cluster that always exists.
 const ROOT: &str = "root";
-/// Where kcp says which cluster a ServiceAccount is from, now and in earlier releases.
+/// The `extra` keys in which kcp names a ServiceAccount's own cluster: the current one, then the older one.
 const HOME_KEYS: [&str; 2] =
     ["authentication.kcp.io/cluster-name", "authentication.kubernetes.io/cluster-name"];
 
@@ -38,7 +38,7 @@ pub(super) struct Cluster {
     authorization: HeaderValue,
     audiences: Vec<String>,
     is_kcp: bool,
-    /// Of the tenants that set one.
+    /// By tenant name, for the tenants that set `namespace`.
     namespaces: HashMap<String, String>,
     paths: Cache<String, (Arc<str>, SystemTime)>,
 }
@@ -105,9 +105,9 @@ impl Cluster {
         &self,
         token: &str,
         attempt: &Attempt<'_>,
-        toll: &mut Toll<'_>,
+        charge: &mut RateCharge<'_>,
     ) -> Result<Principal, Refusal> {
-        toll.pay()?;
+        charge.pay()?;
         let (cluster, server) = match attempt.address {
             ServerAddress::Sole => (ROOT, attempt.address.names().1),
             ServerAddress::Tenant { tenant, server } => (tenant, server),
@@ -125,9 +125,9 @@ impl Cluster {
 
         let namespace = self.namespace(attempt.address);
         let is_own = account == format!("{namespace}:{server}-mcp")
-            && self.is_home(&user, cluster, attempt.deadline, toll).await?;
+            && self.is_home(&user, cluster, attempt.deadline, charge).await?;
         if is_own || self.may_use(&user, cluster, namespace, server, attempt.deadline).await? {
-            return Ok(Principal { standing: Standing::Admitted, ..principal });
+            return Ok(Principal { membership: Membership::NotNeeded, ..principal });
         }
         Err(Refusal::Forbidden(principal.name))
     }
@@ -137,7 +137,7 @@ impl Cluster {
         &self,
         cluster: &str,
         deadline: Instant,
-        toll: &mut Toll<'_>,
+        charge: &mut RateCharge<'_>,
     ) -> Result<Option<Arc<str>>, Refusal> {
         if cluster.contains(':') {
             return Ok(Some(cluster.into()));
@@ -147,7 +147,7 @@ impl Cluster {
         {
             return Ok(Some(path));
         }
-        toll.pay()?;
+        charge.pay()?;
         let request = self.request(Method::GET, cluster, "core.kcp.io/v1alpha1/logicalclusters/cluster");
         let found: Value = match fetch::json(&self.client, request, deadline).await {
             Err(error) if self.means_no_cluster(&error) => return Ok(None),
@@ -176,24 +176,25 @@ impl Cluster {
         let Authentication { authenticated, user, audiences } =
             outcome.map_err(|error| unavailable("the TokenReview", error))?;
         let is_for_us = self.audiences.is_empty() || audiences.iter().any(|one| self.audiences.contains(one));
-        if !authenticated || !is_for_us || !is_sound_name(&user.username) {
+        if !authenticated || !is_for_us || !is_safe_name(&user.username) {
             return Err(Refusal::InvalidToken("the cluster does not accept it"));
         }
         if exists { Ok(user) } else { Err(Refusal::Forbidden(user.username)) }
     }
 
-    /// kcp also authenticates another cluster's ServiceAccount, whose name its owner can choose freely.
+    /// Whether the ServiceAccount belongs to `cluster`. kcp also authenticates those of other clusters, whose owners
+    /// can give them any name.
     async fn is_home(
         &self,
         user: &User,
         cluster: &str,
         deadline: Instant,
-        toll: &mut Toll<'_>,
+        charge: &mut RateCharge<'_>,
     ) -> Result<bool, Refusal> {
         match HOME_KEYS.iter().find_map(|key| user.extra.get(*key)?.first()) {
             Some(home) if self.is_kcp && home != cluster => Ok(cluster.contains(':')
                 && is_route_name(home)
-                && self.workspace_path(home, deadline, toll).await?.as_deref() == Some(cluster)),
+                && self.workspace_path(home, deadline, charge).await?.as_deref() == Some(cluster)),
             _ => Ok(true),
         }
     }

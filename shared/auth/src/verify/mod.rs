@@ -1,6 +1,7 @@
-//! The verifiers, and which of them decides about a credential.
+//! Sends a credential to the one verifier that can judge it.
 
 mod claims;
+mod fault;
 mod fetch;
 mod jwks;
 mod kubernetes;
@@ -10,45 +11,37 @@ mod tokens;
 
 use std::sync::Arc;
 
-use fairlead_config::{Config, Secrets, SettingError};
+use fairlead_config::{Config, Secrets};
 use fairlead_outbound::Outbound;
-use http::HeaderValue;
 use tokio::time::Instant;
 
 use self::claims::Claims;
+pub use self::fault::VerifierFault;
 use self::jwks::KeySource;
 use self::kubernetes::Cluster;
 use self::oidc::Issuer;
 pub(crate) use self::principal::Principal;
 use self::tokens::StaticTokens;
-use crate::gate::Attempt;
-use crate::limiter::Toll;
+use crate::attempt::{Attempt, bearer_token};
+use crate::limiter::RateCharge;
 use crate::refusal::Refusal;
 
-/// Above what the front doors let through, and far above any real token.
+/// More than API Gateway or a load balancer lets through, and far more than any real token.
 const MAX_TOKEN_BYTES: usize = 32 << 10;
-
-/// A setting under `auth` that cannot be used.
-#[derive(Debug, Clone, thiserror::Error)]
-#[error("auth.{place}: {error}")]
-pub struct VerifierFault {
-    place: String,
-    error: SettingError,
-}
 
 /// What a request offers as proof of who sent it.
 #[derive(Clone, Copy)]
-pub(crate) enum Proof<'a> {
+pub(crate) enum Credential<'a> {
     Bearer(&'a str),
     Iam(&'a str),
-    /// Enough only where anyone is the operator.
+    /// Accepted only by a local gate that admits anyone as the operator.
     Nothing,
 }
 
 #[derive(Default)]
 pub(crate) struct Verifiers {
     configured: bool,
-    anyone: bool,
+    admits_anyone: bool,
     iam: bool,
     tokens: StaticTokens,
     unreadable_token: Option<VerifierFault>,
@@ -57,14 +50,7 @@ pub(crate) struct Verifiers {
     faults: Vec<VerifierFault>,
 }
 
-/// The token in an `Authorization` header, if its scheme is `Bearer`.
-pub(crate) fn bearer_token(authorization: &HeaderValue) -> Option<&str> {
-    let (scheme, token) = str::from_utf8(authorization.as_bytes()).ok()?.trim_ascii().split_at_checked(6)?;
-    (scheme.eq_ignore_ascii_case("bearer") && token.starts_with([' ', '\t']))
-        .then(|| token.trim_ascii_start())
-}
-
-impl<'a> Proof<'a> {
+impl<'a> Credential<'a> {
     pub(crate) fn bearer(self) -> Option<&'a str> {
         if let Self::Bearer(token) = self { Some(token) } else { None }
     }
@@ -100,7 +86,7 @@ impl Verifiers {
         faults.extend(cluster.iter().filter_map(|cluster| cluster.as_ref().err()).cloned());
         Self {
             configured: !auth.is_empty(),
-            anyone: false,
+            admits_anyone: false,
             iam: auth.iam,
             tokens,
             unreadable_token,
@@ -112,38 +98,38 @@ impl Verifiers {
 
     pub(crate) fn for_operator(token: Option<&str>) -> Self {
         let tokens = token.map(StaticTokens::for_operator).unwrap_or_default();
-        Self { configured: true, anyone: token.is_none(), tokens, ..Self::default() }
+        Self { configured: true, admits_anyone: token.is_none(), tokens, ..Self::default() }
     }
 
     pub(crate) fn faults(&self) -> &[VerifierFault] {
         &self.faults
     }
 
-    pub(crate) fn proof<'a>(&self, attempt: &Attempt<'a>) -> Result<Proof<'a>, Refusal> {
+    pub(crate) fn credential<'a>(&self, attempt: &Attempt<'a>) -> Result<Credential<'a>, Refusal> {
         match (attempt.iam_arn, attempt.authorization.and_then(bearer_token)) {
             _ if !self.configured => Err(Refusal::NotConfigured),
-            (Some(arn), _) if self.iam => Ok(Proof::Iam(arn)),
+            (Some(arn), _) if self.iam => Ok(Credential::Iam(arn)),
             (_, Some(token)) if token.len() > MAX_TOKEN_BYTES => Err(Refusal::InvalidToken("it is too long")),
-            (_, Some(token)) => Ok(Proof::Bearer(token)),
-            _ if self.anyone => Ok(Proof::Nothing),
+            (_, Some(token)) => Ok(Credential::Bearer(token)),
+            _ if self.admits_anyone => Ok(Credential::Nothing),
             _ => Err(Refusal::NoBearer),
         }
     }
 
-    /// One verifier decides alone, so that one's outage never shows as another's refusal.
+    /// Only one verifier is asked. Falling back to another would report an outage as an invalid token.
     pub(crate) async fn identify(
         &self,
-        proof: Proof<'_>,
+        credential: Credential<'_>,
         attempt: &Attempt<'_>,
-        toll: &mut Toll<'_>,
+        charge: &mut RateCharge<'_>,
     ) -> Result<Principal, Refusal> {
-        let token = match proof {
-            _ if self.anyone => return Ok(Principal::operator()),
-            Proof::Nothing => return Err(Refusal::NoBearer),
-            Proof::Iam(arn) => return Ok(Principal::iam(arn)),
-            Proof::Bearer(token) => token,
+        let token = match credential {
+            _ if self.admits_anyone => return Ok(Principal::operator()),
+            Credential::Nothing => return Err(Refusal::NoBearer),
+            Credential::Iam(arn) => return Ok(Principal::iam(arn)),
+            Credential::Bearer(token) => token,
         };
-        if let Some(principal) = self.tokens.identify(token, toll)? {
+        if let Some(principal) = self.tokens.identify(token, charge)? {
             return Ok(principal);
         }
         let claims = Claims::unverified(token);
@@ -154,17 +140,17 @@ impl Verifiers {
             return usable(issuer)?.identify(token, attempt).await;
         }
         let reviewed = match &self.cluster {
-            Some(cluster) => usable(cluster)?.identify(token, attempt, toll).await,
+            Some(cluster) => usable(cluster)?.identify(token, attempt, charge).await,
             None => Err(Refusal::InvalidToken("no verifier knows it")),
         };
         match reviewed {
-            // The cluster has vouched for the token, and its own `exp` can only shorten that.
+            // `exp` is unverified here, which is safe: it can only shorten the time that the result is cached.
             Ok(principal) => {
                 Ok(Principal { expiry: claims.and_then(|claims| claims.time("exp")), ..principal })
             }
-            // It may be the very token whose secret cannot be read, so it cannot be called invalid.
+            // It may be the static token whose secret could not be read, so answer 503 rather than 401.
             Err(Refusal::InvalidToken(_)) if let Some(fault) = &self.unreadable_token => {
-                toll.pay().and(Err(Refusal::Unavailable(fault.to_string())))
+                charge.pay().and(Err(Refusal::Unavailable(fault.to_string())))
             }
             Err(refusal) => Err(refusal),
         }
@@ -175,10 +161,10 @@ impl Verifiers {
         &self,
         name: &str,
         deadline: Instant,
-        toll: &mut Toll<'_>,
+        charge: &mut RateCharge<'_>,
     ) -> Result<Option<Arc<str>>, Refusal> {
         match &self.cluster {
-            Some(cluster) => usable(cluster)?.workspace_path(name, deadline, toll).await,
+            Some(cluster) => usable(cluster)?.workspace_path(name, deadline, charge).await,
             None => Ok(None),
         }
     }

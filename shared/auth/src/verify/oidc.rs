@@ -11,8 +11,8 @@ use tokio::time::Instant;
 
 use super::claims::Claims;
 use super::jwks::{Key, KeySet, KeySource};
-use super::principal::{Principal, is_sound_name};
-use crate::gate::Attempt;
+use super::principal::{Principal, is_safe_name};
+use crate::attempt::Attempt;
 use crate::refusal::Refusal::{self, InvalidToken};
 
 /// How far an issuer's clock may run ahead. There is no such grace after `exp`.
@@ -72,7 +72,7 @@ impl Issuer {
         self.verify(token, &header, &keys).unwrap_or(Err(InvalidToken("no key of the issuer signed it")))
     }
 
-    /// `None` where newer keys might give another answer.
+    /// `None` if no key matches, in which case the issuer may have newer ones.
     fn verify(&self, token: &str, header: &Header, keys: &KeySet) -> Option<Result<Claims, Refusal>> {
         // `identify` checks the times and the audience: its rules differ from the library's.
         let mut validation = Validation::new(header.alg);
@@ -106,14 +106,15 @@ impl Issuer {
 
     fn principal(&self, claims: &Claims) -> Result<Principal, Refusal> {
         let user_claim = self.config.user_claim.as_deref().unwrap_or("sub");
-        let user = claims.text(user_claim).filter(|user| is_sound_name(user));
+        let user = claims.text(user_claim).filter(|user| is_safe_name(user));
         let user = user.ok_or(InvalidToken("it has no usable user claim"))?;
         let is_true = |value: &Value| *value == true || *value == "true";
         if user_claim == "email" && !claims.get("email_verified").is_none_or(is_true) {
             return Err(InvalidToken("its email address is not verified"));
         }
         let groups_claim = self.config.groups_claim.as_deref().unwrap_or("groups");
-        // Entra leaves the claim out past 200 groups. Reading that as none would lift every rule `for` one.
+        // Entra omits the claim for someone in over 200 groups. Treating that as no groups would exempt them from
+        // every rule `for` a group.
         if claims.get("_claim_names").is_some_and(|elsewhere| elsewhere.get(groups_claim).is_some()) {
             return Err(InvalidToken("its groups did not fit in it"));
         }

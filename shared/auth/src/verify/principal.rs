@@ -7,37 +7,37 @@ use fairlead_config::access::{IamPrincipal, OPERATOR, Subject};
 #[derive(Clone)]
 pub(crate) struct Principal {
     pub(crate) name: String,
-    /// Tells apart two holders of one name, where the source can.
+    /// Tells apart two accounts that have had the same name. Empty if the source gives no such id.
     pub(crate) uid: String,
     /// Every name under which the file may list them.
     pub(crate) subjects: Vec<Subject>,
-    pub(crate) standing: Standing,
+    pub(crate) membership: Membership,
     pub(crate) expiry: Option<SystemTime>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Standing {
-    /// Has proved a name and no more.
-    SignedIn,
-    /// The file itself holds their token, which is membership enough where it names no members.
-    InFile,
+pub(crate) enum Membership {
+    /// Gets in only where `members` lists them.
+    MustBeListed,
+    /// Also gets into a top-level `server` that has no `members`.
+    StaticToken,
     /// Already admitted to the addressed server: by the cluster, or as the local operator.
-    Admitted,
+    NotNeeded,
 }
 
 impl Principal {
-    pub(super) fn new(owner: Subject, others: impl Iterator<Item = Subject>, standing: Standing) -> Self {
+    pub(super) fn new(owner: Subject, others: impl Iterator<Item = Subject>, membership: Membership) -> Self {
         let name = owner.to_string();
         Self {
             name,
             uid: String::new(),
             subjects: [owner].into_iter().chain(others).collect(),
-            standing,
+            membership,
             expiry: None,
         }
     }
 
-    /// Someone whom an issuer or a cluster vouches for. Every name is put under that source's.
+    /// Someone whom an issuer or a cluster has verified. Their name, groups and scopes get the prefix `source/`.
     pub(super) fn from_source<'a>(
         source: &str,
         owner: fn(String) -> Subject,
@@ -50,11 +50,11 @@ impl Principal {
         let everyone = matches!(owner, Subject::User(_)).then(|| Subject::Everyone(source.into()));
         let groups = groups.map(under_source).map(Subject::Group);
         let scopes = scopes.map(under_source).map(Subject::Scope);
-        Self::new(owner, groups.chain(scopes).chain(everyone), Standing::SignedIn)
+        Self::new(owner, groups.chain(scopes).chain(everyone), Membership::MustBeListed)
     }
 
     pub(crate) fn operator() -> Self {
-        Self::new(Subject::User(OPERATOR.into()), [].into_iter(), Standing::Admitted)
+        Self::new(Subject::User(OPERATOR.into()), [].into_iter(), Membership::NotNeeded)
     }
 
     /// Each session of a role is a caller of its own, and a member through the role.
@@ -63,7 +63,7 @@ impl Principal {
             name: format!("iam:{arn}"),
             uid: String::new(),
             subjects: IamPrincipal::from_arn(arn).map(Subject::Iam).into_iter().collect(),
-            standing: Standing::SignedIn,
+            membership: Membership::MustBeListed,
             expiry: None,
         }
     }
@@ -72,16 +72,16 @@ impl Principal {
         matches!(self.subjects.first(), Some(Subject::User(_)))
     }
 
-    pub(crate) fn is_in_file(&self) -> bool {
-        self.standing == Standing::InFile
+    pub(crate) fn has_static_token(&self) -> bool {
+        self.membership == Membership::StaticToken
     }
 
     pub(crate) fn needs_no_membership(&self) -> bool {
-        self.standing == Standing::Admitted
+        self.membership == Membership::NotNeeded
     }
 }
 
-/// Whether a name from outside is fit to go into a log line and a header.
-pub(super) fn is_sound_name(name: &str) -> bool {
+/// Whether a name from an issuer or a cluster is safe in a log line and a header.
+pub(super) fn is_safe_name(name: &str) -> bool {
     (1..=512).contains(&name.len()) && !name.contains(char::is_control) && name.trim() == name
 }

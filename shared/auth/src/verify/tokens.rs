@@ -5,16 +5,17 @@ use std::collections::HashMap;
 use fairlead_config::access::StaticToken;
 use fairlead_config::{Invalid, Secrets};
 
-use super::VerifierFault;
-use super::principal::{Principal, Standing};
+use super::fault::VerifierFault;
+use super::principal::{Membership, Principal};
 use crate::fingerprint::Fingerprint;
-use crate::limiter::Toll;
+use crate::limiter::RateCharge;
 use crate::refusal::Refusal;
 
-/// A shorter token is protected by the limiter. A longer one passes from an address that others have exhausted.
+/// A shorter token could be guessed, so the rate limit applies even when it is right. A longer one is accepted from
+/// an address whose limit others have used up.
 const UNGUESSABLE_BYTES: usize = 32;
 
-/// `None` marks a token that two entries claim.
+/// `None` marks a token that two entries share, and so admits no one.
 #[derive(Default)]
 pub(super) struct StaticTokens(HashMap<Fingerprint, Option<Principal>>);
 
@@ -41,7 +42,7 @@ impl StaticTokens {
             ));
         }
         let mut subjects = entry.subjects();
-        let principal = subjects.next().map(|owner| Principal::new(owner, subjects, Standing::InFile));
+        let principal = subjects.next().map(|owner| Principal::new(owner, subjects, Membership::StaticToken));
         let key = Fingerprint::of([token]);
         if self.0.insert(key, principal).is_some() {
             self.0.insert(key, None);
@@ -50,9 +51,9 @@ impl StaticTokens {
         Ok(())
     }
 
-    pub(super) fn identify(&self, token: &str, toll: &Toll) -> Result<Option<Principal>, Refusal> {
+    pub(super) fn identify(&self, token: &str, charge: &RateCharge) -> Result<Option<Principal>, Refusal> {
         if token.len() < UNGUESSABLE_BYTES {
-            toll.check()?;
+            charge.check()?;
         }
         Ok(self.0.get(&Fingerprint::of([token])).cloned().flatten())
     }

@@ -1,4 +1,4 @@
-//! Who gets in (`auth`), what they see (`tenants`, `server`), and what upstreams get (`auth.type`).
+//! Who gets in (`auth`), what they may use (`tenants`, `server`), and the credential that an upstream gets.
 
 mod names;
 mod pattern;
@@ -11,7 +11,7 @@ pub(crate) use names::check_org;
 pub use names::{IamPrincipal, KUBERNETES, OPERATOR, Subject, is_route_name};
 pub use pattern::{GlobMatcher, Pattern, PatternKind};
 pub use tenants::{Rule, Server, Tenant, Tenants, ToolMode};
-pub(crate) use upstream::Upstream;
+pub(crate) use upstream::UpstreamContext;
 pub use upstream::{ClientAuth, OAuthClient, UpstreamAuth};
 pub use verifiers::{Auth, Kcp, Kubernetes, Oidc, StaticToken};
 

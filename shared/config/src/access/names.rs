@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::fault::Invalid;
 use crate::place::Place;
 
-/// Stands where an issuer's name would, for those whom the cluster vouches for.
+/// The prefix of names that Kubernetes verifies, as in `kubernetes/alice`.
 pub const KUBERNETES: &str = "kubernetes";
 
 /// The user name of whoever runs a `fairlead` command against a local gateway.
@@ -29,7 +29,7 @@ pub enum Subject {
     Iam(IamPrincipal),
 }
 
-/// An IAM role or user, spelled alike in the file and in a request.
+/// An IAM role or user, as an ARN normalized so that the file's and a request's can be compared.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct IamPrincipal(String);
 
@@ -51,7 +51,7 @@ pub(crate) fn check_org(place: &Place, name: &str) {
 }
 
 impl Subject {
-    /// The issuer or cluster that vouches for this name.
+    /// The issuer or cluster that this name comes from.
     pub(super) fn source(&self) -> Option<&str> {
         match self {
             Self::Everyone(source) => Some(source),

@@ -28,7 +28,7 @@ pub struct Tenant {
 pub struct Server {
     /// Under a tenant, narrows the tenant's members.
     pub members: Option<Vec<Subject>>,
-    /// Everything when absent, which only the top-level `server` may be.
+    /// Absent means everything. Only the top-level `server` may omit it.
     pub allow: Option<Vec<Pattern>>,
     pub deny: Vec<Pattern>,
     pub rules: Vec<Rule>,

@@ -10,7 +10,7 @@ use crate::place::Place;
 use crate::secret::Setting;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "Written")]
+#[serde(try_from = "AuthKeys")]
 pub enum UpstreamAuth {
     #[default]
     None,
@@ -55,7 +55,7 @@ pub enum ClientAuth {
 
 /// What the checks need to know of the provider or target.
 #[derive(Clone, Copy)]
-pub(crate) struct Upstream {
+pub(crate) struct UpstreamContext {
     pub(crate) org_owned: bool,
     pub(crate) has_signing_key: bool,
     /// Whether `Authorization` is among its fixed headers.
@@ -68,7 +68,7 @@ impl UpstreamAuth {
         if org_owned { Self::Delegated { audience: None } } else { Self::None }
     }
 
-    pub(crate) fn check(&self, place: &Place, upstream: Upstream) {
+    pub(crate) fn check(&self, place: &Place, upstream: UpstreamContext) {
         match self {
             Self::None => return,
             Self::Caller | Self::Sigv4 { .. } if upstream.org_owned => place.fault(
@@ -95,10 +95,10 @@ impl UpstreamAuth {
     }
 }
 
-/// Every key of every type. Serde's tagged enums would lose the line of a fault.
+/// The keys of every `type` in one struct, because a serde tagged enum would lose the line of a fault.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Written {
+struct AuthKeys {
     r#type: Type,
     token_url: Option<String>,
     client_id: Option<Setting>,
@@ -123,10 +123,10 @@ enum Type {
     Sigv4,
 }
 
-impl TryFrom<Written> for UpstreamAuth {
+impl TryFrom<AuthKeys> for UpstreamAuth {
     type Error = Invalid;
 
-    fn try_from(mut written: Written) -> Result<Self, Invalid> {
+    fn try_from(mut written: AuthKeys) -> Result<Self, Invalid> {
         let auth = match written.r#type {
             Type::None => Self::None,
             Type::Caller => Self::Caller,
@@ -155,7 +155,7 @@ impl TryFrom<Written> for UpstreamAuth {
     }
 }
 
-impl Written {
+impl AuthKeys {
     fn take_client(&mut self, usual: ClientAuth) -> Result<Box<OAuthClient>, Invalid> {
         let token_url = self.token_url.take().ok_or_else(|| missing("token_url"))?;
         let token_url = endpoint::parse(&token_url, false)?;

@@ -21,7 +21,7 @@ pub struct Auth {
     pub tokens: Vec<StaticToken>,
     pub oidc: Vec<Oidc>,
     pub kubernetes: Option<Kubernetes>,
-    /// Believe the IAM identity in the front door's request context.
+    /// Accept the IAM identity in Lambda's request context.
     pub iam: bool,
     /// Zero verifies every request afresh.
     pub verify_cache_ttl_ms: u64,

@@ -6,26 +6,26 @@ use serde::de::value::StrDeserializer;
 use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::error::{Error, NodeId, mismatch};
-use super::node::{Bare, Entry, Node, Scalar};
+use super::node::{Entry, Node, Scalar, Unquoted};
 use crate::fault::{Invalid, MAX_FAULTS};
 use crate::place::Place;
 
-/// A blank key counts as absent, except these: without one of them more is allowed, not less.
+/// A blank key counts as absent, except for these: omitting one of them allows more, so a blank is likely a mistake.
 const NEVER_BLANK: &[&str] = &["allow", "members", "methods", "org", "required_scopes", "scopes"];
 
-/// Reports every fault under `node`. A value still comes back if only keys that it can do without were at fault.
+/// Reports every fault under `node`. Still returns a value if only optional keys had faults.
 pub(crate) fn decode<T: DeserializeOwned>(node: &Node, at: Place) -> Option<T> {
     let mut left_out = Vec::new();
-    let mut indices_hold = true;
+    let mut indices_unchanged = true;
     while left_out.len() < MAX_FAULTS {
         let error = match T::deserialize(Decoder { node, left_out: &left_out }) {
-            Ok(value) => return indices_hold.then_some(value),
+            Ok(value) => return indices_unchanged.then_some(value),
             Err(error) => error,
         };
-        at.below(&error.path).give_up(error.invalid);
+        at.join(&error.path).report_unreadable(error.invalid);
         let (culprit, is_item) = error.culprit?;
         left_out.push(culprit);
-        indices_hold &= !is_item;
+        indices_unchanged &= !is_item;
     }
     None
 }
@@ -60,11 +60,11 @@ impl<'de> Deserializer<'de> for Decoder<'_> {
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         match self.node {
             Node::Blank => visitor.visit_unit(),
-            Node::Bare(bare) => match bare.value {
+            Node::Unquoted(unquoted) => match unquoted.value {
                 Scalar::Bool(value) => visitor.visit_bool(value),
                 Scalar::Unsigned(value) => visitor.visit_u64(value),
                 Scalar::Signed(value) => visitor.visit_i64(value),
-                Scalar::Float(value) => visitor.visit_f64(exact(value, bare)?),
+                Scalar::Float(value) => visitor.visit_f64(exact(value, unquoted)?),
             },
             Node::Text(text) => visitor.visit_str(text),
             Node::List(items) => visitor.visit_seq(self.items(items)),
@@ -73,9 +73,9 @@ impl<'de> Deserializer<'de> for Decoder<'_> {
     }
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let Node::Bare(bare) = self.node else { return self.deserialize_any(visitor) };
-        bare.read_as_text.set(true);
-        visitor.visit_str(&bare.text())
+        let Node::Unquoted(unquoted) = self.node else { return self.deserialize_any(visitor) };
+        unquoted.read_as_text.set(true);
+        visitor.visit_str(&unquoted.text())
     }
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -116,16 +116,16 @@ impl<'de> Deserializer<'de> for Decoder<'_> {
     }
 }
 
-/// Refuses a number that would reach an API as another one.
-fn exact(value: f64, bare: &Bare) -> Result<f64, Invalid> {
-    if !value.is_finite() || !bare.text().contains(['.', 'e', 'E']) && value.abs() >= 2e15 {
+/// Refuses a number that an `f64` cannot hold exactly, since an API would then get another number.
+fn exact(value: f64, unquoted: &Unquoted) -> Result<f64, Invalid> {
+    if !value.is_finite() || !unquoted.text().contains(['.', 'e', 'E']) && value.abs() >= 2e15 {
         return Err(Invalid::new("a number is finite, and a whole one fits in 64 bits", "put it in quotes"));
     }
     let digits = |text: &str| {
         let mantissa = text.split(['e', 'E']).next().unwrap_or_default();
         mantissa.replace(|character: char| !character.is_ascii_digit(), "").trim_matches('0').to_owned()
     };
-    if digits(&bare.text()) != digits(&format!("{value:e}")) {
+    if digits(&unquoted.text()) != digits(&format!("{value:e}")) {
         return Err(Invalid::new(
             "this decimal has more digits than can be kept",
             "round it, or put it in quotes",

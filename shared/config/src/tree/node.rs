@@ -13,22 +13,22 @@ use crate::place::Place;
 pub(crate) enum Node<'t> {
     #[default]
     Blank,
-    Bare(Bare),
+    Unquoted(Unquoted),
     Text(Cow<'t, str>),
     List(Vec<Node<'t>>),
     Map(Vec<Entry<'t>>),
 }
 
-/// A key borrows from the file's text wherever it can, which is how its line is found again.
+/// A key borrows from the file's text where it can, so that its address gives its line.
 pub(crate) struct Entry<'t> {
     pub(crate) key: Cow<'t, str>,
     pub(crate) value: Node<'t>,
 }
 
 /// An unquoted number or boolean, which a text field takes as it was written.
-pub(crate) struct Bare {
+pub(crate) struct Unquoted {
     pub(super) value: Scalar,
-    /// Set when the file may spell it otherwise than `value` prints: `1.10`, `0x1F`, `True`.
+    /// The text as written, kept if it may differ from how `value` prints: `1.10`, `0x1F`, `True`.
     pub(super) spelling: Option<Box<str>>,
     pub(super) read_as_text: Cell<bool>,
 }
@@ -46,7 +46,7 @@ pub(crate) enum Scalar {
 #[derive(Deserialize)]
 pub(super) struct Text<'t>(#[serde(borrow)] pub(super) Cow<'t, str>);
 
-impl Bare {
+impl Unquoted {
     pub(super) fn text(&self) -> Cow<'_, str> {
         match (&self.spelling, self.value) {
             (Some(spelling), _) => Cow::Borrowed(spelling),
@@ -60,7 +60,7 @@ impl Bare {
 
 impl From<Scalar> for Node<'_> {
     fn from(value: Scalar) -> Self {
-        Self::Bare(Bare { value, spelling: None, read_as_text: Cell::new(false) })
+        Self::Unquoted(Unquoted { value, spelling: None, read_as_text: Cell::new(false) })
     }
 }
 
@@ -116,8 +116,8 @@ impl<'t> Node<'t> {
     pub(super) fn kind(&self) -> &'static str {
         match self {
             Self::Blank => "blank",
-            Self::Bare(Bare { value: Scalar::Bool(_), .. }) => "a boolean",
-            Self::Bare(_) => "a number",
+            Self::Unquoted(Unquoted { value: Scalar::Bool(_), .. }) => "a boolean",
+            Self::Unquoted(_) => "a number",
             Self::Text(_) => "text",
             Self::List(_) => "a list",
             Self::Map(_) => "a map",
@@ -125,16 +125,16 @@ impl<'t> Node<'t> {
     }
 
     /// Reports every repeated key, and replaces each `<<` with the entries that it merges in.
-    pub(super) fn settle(&mut self, at: Place) {
+    pub(super) fn resolve_keys(&mut self, at: Place) {
         match self {
             Self::List(items) => {
-                items.iter_mut().enumerate().for_each(|(index, item)| item.settle(at.index(index)));
+                items.iter_mut().enumerate().for_each(|(index, item)| item.resolve_keys(at.index(index)));
             }
             Self::Map(entries) => {
                 for Entry { key, value } in entries.iter_mut() {
-                    value.settle(at.key(key));
+                    value.resolve_keys(at.key(key));
                 }
-                // The last stays, so that the fault is shown at the repeat.
+                // Keep the last of each key, so that the fault points at the repeat.
                 let mut keys = HashSet::with_capacity(entries.len());
                 entries.reverse();
                 entries.retain(|Entry { key, .. }| {
@@ -154,7 +154,8 @@ impl<'t> Node<'t> {
         }
     }
 
-    /// The line of the deepest thing on `path` that `text`, which this tree was read from, has.
+    /// The line in `text` that `path` leads to, or that of its nearest ancestor in the file. `text` must be what this
+    /// tree was read from.
     pub(crate) fn line(&self, mut path: &str, text: &str) -> Option<usize> {
         let offset =
             |part: &str| part.as_ptr().addr().checked_sub(text.as_ptr().addr()).filter(|at| *at < text.len());
@@ -205,13 +206,15 @@ fn merge<'t>(entries: &mut Vec<Entry<'t>>, sources: Node<'t>, at: Place) {
     }
 }
 
-/// After decoding, the output decodes to the same values: what was read as text is written as text.
+/// An unquoted value that was decoded as text is written as text, so that the output decodes to the same values.
 impl Serialize for Node<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
             Self::Blank => serializer.serialize_unit(),
-            Self::Bare(bare) if bare.read_as_text.get() => serializer.serialize_str(&bare.text()),
-            Self::Bare(bare) => bare.value.serialize(serializer),
+            Self::Unquoted(unquoted) if unquoted.read_as_text.get() => {
+                serializer.serialize_str(&unquoted.text())
+            }
+            Self::Unquoted(unquoted) => unquoted.value.serialize(serializer),
             Self::Text(text) => serializer.serialize_str(text),
             Self::List(items) => serializer.collect_seq(items),
             Self::Map(entries) => {

@@ -10,9 +10,9 @@ use super::spelling;
 use crate::fault::{Fault, Invalid};
 use crate::place::Place;
 
-/// The tree may weigh this much, and [`GROWTH`] times the text besides. Only runaway aliases come near it.
-const ALLOWANCE: usize = 32 << 20;
-const GROWTH: usize = 8;
+/// The tree's size is limited to this plus a multiple of the text's size. Only aliases that multiply come near that.
+const BASE_TREE_BYTES: usize = 32 << 20;
+const TREE_BYTES_PER_TEXT_BYTE: usize = 8;
 
 /// The YAML scanner takes time quadratic in the open brackets, and runs before depth is limited.
 const MAX_OPEN_BRACKETS: usize = 10_000;
@@ -20,13 +20,13 @@ const MAX_OPEN_BRACKETS: usize = 10_000;
 pub(crate) struct Document<'t> {
     pub(crate) root: Node<'t>,
     /// Whether another YAML document follows it.
-    pub(crate) is_followed: bool,
+    pub(crate) has_more_documents: bool,
 }
 
 /// Reads the first document. Repeated keys are reported to `at`; bad syntax ends the reading.
 pub(crate) fn parse<'t>(text: &'t str, at: Place) -> Result<Document<'t>, Fault> {
     let mut document = json(text).map_or_else(|| yaml(text), Ok)?;
-    document.root.settle(at);
+    document.root.resolve_keys(at);
     Ok(document)
 }
 
@@ -37,7 +37,7 @@ fn json(text: &str) -> Option<Document<'_>> {
     }
     let mut deserializer = serde_json::Deserializer::from_str(text);
     let root = Builder::new(text).deserialize(&mut deserializer).ok()?;
-    deserializer.end().ok().map(|()| Document { root, is_followed: false })
+    deserializer.end().ok().map(|()| Document { root, has_more_documents: false })
 }
 
 fn yaml(text: &str) -> Result<Document<'_>, Fault> {
@@ -53,15 +53,15 @@ fn yaml(text: &str) -> Result<Document<'_>, Fault> {
     let mut documents = serde_yaml::Deserializer::from_str(text);
     let first = documents.next().map(|first| builder.deserialize(first));
     let mut root = first.transpose().map_err(|error| syntax(&error, text))?.unwrap_or_default();
-    if builder.saw_float.get() || spelling::has_odd_words(text) {
+    if builder.saw_float.get() || spelling::has_unusual_spelling(text) {
         spelling::restore(&mut root, text).map_err(|error| syntax(&error, text))?;
     }
-    Ok(Document { root, is_followed: documents.next().is_some() })
+    Ok(Document { root, has_more_documents: documents.next().is_some() })
 }
 
 fn syntax(error: &serde_yaml::Error, text: &str) -> Fault {
     let line = error.location().map(|at| at.line());
-    // The scanner may notice a line late, and these causes cannot be seen in an editor.
+    // These causes are invisible in an editor. The scanner may report them a line late, so check the line before too.
     let nearby = || line.into_iter().flat_map(|line| text.lines().take(line).skip(line.saturating_sub(2)));
     let fix = if nearby().any(|line| line.trim_start_matches(' ').starts_with('\t')) {
         "indent with spaces, not tabs"
@@ -83,7 +83,10 @@ struct Builder {
 
 impl Builder {
     fn new(text: &str) -> Self {
-        Self { room: Cell::new(ALLOWANCE + GROWTH * text.len()), saw_float: Cell::new(false) }
+        Self {
+            room: Cell::new(BASE_TREE_BYTES + TREE_BYTES_PER_TEXT_BYTE * text.len()),
+            saw_float: Cell::new(false),
+        }
     }
 
     fn charge<E: de::Error>(&self, bytes: usize) -> Result<(), E> {

@@ -11,7 +11,7 @@ use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess,
 use super::node::{Node, Text};
 
 /// Whether any word could be an integer or boolean that prints differently once parsed.
-pub(super) fn has_odd_words(text: &str) -> bool {
+pub(super) fn has_unusual_spelling(text: &str) -> bool {
     let mut words = text.as_bytes().split(|byte| byte.is_ascii_whitespace() || b",:[{}]".contains(byte));
     words.any(|word| {
         matches!(
@@ -28,18 +28,20 @@ pub(super) fn has_odd_words(text: &str) -> bool {
 }
 
 pub(super) fn restore(root: &mut Node, text: &str) -> serde_yaml::Result<()> {
-    serde_yaml::Deserializer::from_str(text).next().map_or(Ok(()), |first| Guide(root).deserialize(first))
+    serde_yaml::Deserializer::from_str(text)
+        .next()
+        .map_or(Ok(()), |first| SpellingPass(root).deserialize(first))
 }
 
-struct Guide<'n, 't>(&'n mut Node<'t>);
+struct SpellingPass<'n, 't>(&'n mut Node<'t>);
 
-impl<'de> DeserializeSeed<'de> for Guide<'_, '_> {
+impl<'de> DeserializeSeed<'de> for SpellingPass<'_, '_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
         match self.0 {
-            Node::Bare(bare) => {
-                Text::deserialize(deserializer).map(|Text(text)| bare.spelling = Some(text.into()))
+            Node::Unquoted(unquoted) => {
+                Text::deserialize(deserializer).map(|Text(text)| unquoted.spelling = Some(text.into()))
             }
             Node::List(_) | Node::Map(_) => deserializer.deserialize_any(self),
             Node::Blank | Node::Text(_) => IgnoredAny::deserialize(deserializer).map(drop),
@@ -47,7 +49,7 @@ impl<'de> DeserializeSeed<'de> for Guide<'_, '_> {
     }
 }
 
-impl<'de> Visitor<'de> for Guide<'_, '_> {
+impl<'de> Visitor<'de> for SpellingPass<'_, '_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -56,14 +58,14 @@ impl<'de> Visitor<'de> for Guide<'_, '_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<(), A::Error> {
         let Node::List(items) = self.0 else { return Ok(()) };
-        items.iter_mut().try_for_each(|item| access.next_element_seed(Guide(item)).map(drop))
+        items.iter_mut().try_for_each(|item| access.next_element_seed(SpellingPass(item)).map(drop))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<(), A::Error> {
         let Node::Map(entries) = self.0 else { return Ok(()) };
         entries.iter_mut().try_for_each(|entry| {
             access.next_key::<IgnoredAny>()?;
-            access.next_value_seed(Guide(&mut entry.value))
+            access.next_value_seed(SpellingPass(&mut entry.value))
         })
     }
 }
