@@ -36,6 +36,7 @@ fn a_body_is_held_to_its_schema_and_errors_name_no_value() {
     tool.rejects(with("{}"), r#""a" is a required property"#);
     tool.rejects(with(r#"{"a":[],"b":{"c":1,"c":2}}"#), "duplicate key");
     let reason = tool.call(with(json!({"a": ["private"]}))).err().unwrap();
+    assert!(reason.contains("longer than 2"), "{reason}");
     assert!(reason.starts_with("body: at /a/0:") && !reason.contains("private"), "{reason}");
 }
 
@@ -88,7 +89,7 @@ fn a_body_is_bounded() {
         assert!(tool.call(text(most)).is_ok());
         tool.rejects(text(most + 1), "the body would exceed");
     }
-    limit(1 << 20, "body.max_bytes", |most| post(json!({"max_bytes": most})));
+    limit(1 << 20, "body.max_bytes", "from 1 to 1048576", |most| post(json!({"max_bytes": most})));
     let tool = Tool::new(post(json!({})));
     let nested = |depth| format!(r#"{}"\"[["{}"#, "[".repeat(depth), "]".repeat(depth));
     sent(&tool, nested(32));
@@ -99,23 +100,27 @@ fn a_body_is_bounded() {
 
 #[test]
 fn a_body_that_cannot_work_is_refused() {
-    refused(merge(post(json!({})), json!({"method": "GET"})), "body");
+    refused(merge(post(json!({})), json!({"method": "GET"})), "body", "a GET has no body");
     accepted(merge(
         post(json!({"content_type": "application/merge-patch+json"})),
         json!({"method": "DELETE"}),
     ));
-    refused(post(json!({"content_type": "text/plain"})), "body.content_type");
-    refused(merge(post(json!({})), json!({"allowed_headers": ["content-type"]})), "headers");
-    for body in [
-        json!({"schema": null}),
-        json!({"schema": {"type": "text"}}),
-        json!({"schema": {"$ref": "urn:elsewhere"}}),
-        json!({"schema": {"$ref": "#/$defs/missing"}}),
-        json!({"schema": {"items": {"$ref": "#"}}}),
-        json!({"schema": {"type": "array"}, "content_type": FORM}),
-        json!({"schema": {"properties": {"userId": {}}}, "fixed": {"user_id": 1}}),
+    refused(post(json!({"content_type": "text/plain"})), "body.content_type", "must be application/json");
+    refused(
+        merge(post(json!({})), json!({"allowed_headers": ["content-type"]})),
+        "headers",
+        "come from `body`",
+    );
+    for (body, rule) in [
+        (json!({"schema": null}), "is needed unless the body is all `fixed`"),
+        (json!({"schema": {"type": "text"}}), "is not a valid schema"),
+        (json!({"schema": {"$ref": "urn:elsewhere"}}), "refers only to `#/$defs/NAME`"),
+        (json!({"schema": {"$ref": "#/$defs/missing"}}), "does not exist"),
+        (json!({"schema": {"items": {"$ref": "#"}}}), "refers only to `#/$defs/NAME`"),
+        (json!({"schema": {"type": "array"}, "content_type": FORM}), "must describe an object"),
+        (json!({"schema": {"properties": {"userId": {}}}, "fixed": {"user_id": 1}}), "which is fixed"),
     ] {
-        refused(post(body), "body.schema");
+        refused(post(body), "body.schema", rule);
     }
     accepted(post(json!({"schema": {"properties": {"$ref": {}, "$id": {}}}})));
 }
@@ -140,7 +145,7 @@ fn a_schema_that_only_refers_to_itself_ends() {
         json!({"$ref": "#/$defs/a", "$defs": {"a": {"allOf": [{"$ref": "#/$defs/a"}], "type": "integer"}}});
     let tool = Tool::new(post(json!({"schema": endless})));
     assert_eq!(sent(&tool, 1), "1");
-    tool.rejects(with("[]"), "integer");
+    tool.rejects(with("[]"), r#"is not of type "integer""#);
 }
 
 #[test]
@@ -162,5 +167,5 @@ fn a_deep_fault_under_a_recursive_union_is_found_without_trying_every_way_down()
 #[test]
 fn a_pattern_that_needs_backtracking_is_refused() {
     accepted(post(json!({"schema": {"pattern": "^[a-z]+$"}})));
-    refused(post(json!({"schema": {"pattern": "^((?!-)[a-z-]+)+$"}})), "body.schema");
+    refused(post(json!({"schema": {"pattern": "^((?!-)[a-z-]+)+$"}})), "body.schema", r#"is not a "regex""#);
 }

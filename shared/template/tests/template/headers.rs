@@ -23,13 +23,17 @@ fn send(tool: &Tool, headers: impl Display) -> Result<Rendered, String> {
 
 #[test]
 fn names_are_counted_and_measured() {
-    limit(31, "headers", |count| {
+    limit(31, "headers", "and the limit is 32", |count| {
         merge(allowed("Accept"), json!({"headers": many(count, |n| (format!("X-{n}"), json!("v")))}))
     });
-    limit(128, "headers", |length| fixed(json!({"x".repeat(length): "v"})));
-    limit(128, "allowed_headers", |length| allowed(&"x".repeat(length)));
+    limit(128, "headers", "an HTTP token of at most 128 bytes", |length| {
+        fixed(json!({"x".repeat(length): "v"}))
+    });
+    limit(128, "allowed_headers", "an HTTP token of at most 128 bytes", |length| {
+        allowed(&"x".repeat(length))
+    });
     for bad in ["", "a b", "a:", "é"] {
-        refused(allowed(bad), "allowed_headers");
+        refused(allowed(bad), "allowed_headers", "an HTTP token of at most 128 bytes");
     }
 }
 
@@ -40,8 +44,8 @@ fn blocked_names_are_blocked_in_every_spelling() {
         X-HTTP-Method-Override X-Method-Override X-OpenAI-Skip-Auth Proxy-Authorization";
     for name in names.split_whitespace() {
         for name in [name.into(), name.to_uppercase(), name.replace('-', "_"), name.replace('-', ".")] {
-            refused(fixed(json!({&name: "v"})), "headers");
-            refused(allowed(&name), "allowed_headers");
+            refused(fixed(json!({&name: "v"})), "headers", "method-override headers cannot be set");
+            refused(allowed(&name), "allowed_headers", "method-override headers cannot be set");
         }
     }
     accepted(fixed(json!({"X-Forward": "v", "Hostname": "v", "X-Original": "v"})));
@@ -60,7 +64,7 @@ fn a_credential_is_the_operators_to_set() {
         "ClientSecret",
         "X-Credentials",
     ] {
-        refused(allowed(name), "allowed_headers");
+        refused(allowed(name), "allowed_headers", "looks like a credential");
         accepted(fixed(json!({name: "v"})));
     }
     for name in ["X-Keyboard", "X-Auth", "X-Jwt", "Accept"] {
@@ -72,24 +76,38 @@ fn a_credential_is_the_operators_to_set() {
 #[test]
 fn a_name_has_one_owner() {
     accepted(fixed(json!({"X-A": "same", "x-a": "same"})));
-    refused(fixed(json!({"X-A": "one", "x-a": "two"})), "headers.x-a");
-    refused(v1(json!({"allowed_headers": ["X-A", "x-a"]})), "allowed_headers");
+    refused(
+        fixed(json!({"X-A": "one", "x-a": "two"})),
+        "headers.x-a",
+        "another value under another spelling",
+    );
+    refused(
+        v1(json!({"allowed_headers": ["X-A", "x-a"]})),
+        "allowed_headers",
+        "is already in `headers` or `allowed_headers`",
+    );
     for spelling in ["x-tenant", "X_Tenant"] {
-        refused(merge(allowed(spelling), json!({"headers": {"X-Tenant": "v"}})), "allowed_headers");
+        refused(
+            merge(allowed(spelling), json!({"headers": {"X-Tenant": "v"}})),
+            "allowed_headers",
+            "is already in `headers` or `allowed_headers`",
+        );
     }
 }
 
 #[test]
 fn a_fixed_value_is_checked_as_written_and_again_as_resolved() {
     for bad in ["", " ", "a\tb", "a\r\nB: c", "a\x7f"] {
-        refused(fixed(json!({"A": bad})), "headers.A");
+        refused(fixed(json!({"A": bad})), "headers.A", "is not empty and has no line break");
     }
-    limit(BUDGET - 1, "headers", |length| fixed(json!({"A": "v".repeat(length)})));
+    limit(BUDGET - 1, "headers", "bytes of names and values", |length| {
+        fixed(json!({"A": "v".repeat(length)}))
+    });
     let template = Arc::new(accepted(fixed(json!({"A": "env:A"}))));
-    let bind =
-        |text: String| Operation::bind(template.clone(), |_| Ok::<_, Infallible>(text.clone())).is_ok();
-    assert!(bind("v".repeat(BUDGET - 1)) && bind("é\u{85}".into()));
-    assert!(!bind("v".repeat(BUDGET)) && !bind("a\nb".into()));
+    let bind = |text: &str| Operation::bind(template.clone(), |_| Ok::<_, Infallible>(text.into())).map(drop);
+    assert_eq!([bind(&"v".repeat(BUDGET - 1)), bind("é\u{85}")], [Ok(()), Ok(())]);
+    assert_fault(&bind(&"v".repeat(BUDGET)).unwrap_err(), "headers", "bytes of names and values");
+    assert_fault(&bind("a\nb").unwrap_err(), "headers.A", "no line break");
 }
 
 #[test]
@@ -118,8 +136,12 @@ fn a_caller_sets_only_allowed_headers_within_the_budget() {
 fn a_version_2_header_can_hold_a_parameter() {
     let spec =
         |name: &str| v2(json!({"headers": {name: "{tag}"}, "parameters": {"tag": {"type": "string"}}}));
-    refused(spec("Authorization"), "headers");
-    refused(merge(spec("X_Tenant"), json!({"headers": {"X-Tenant": "v"}})), "headers");
+    refused(spec("Authorization"), "headers", "looks like a credential");
+    refused(
+        merge(spec("X_Tenant"), json!({"headers": {"X-Tenant": "v"}})),
+        "headers",
+        "another value under another spelling",
+    );
     let tool = Tool::new(spec("X-Tag"));
     assert_eq!(tool.call(json!({"tag": "a b"})).unwrap().headers["x-tag"], "a b");
     assert!(!tool.call("{}").unwrap().headers.contains_key("x-tag"));

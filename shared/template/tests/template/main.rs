@@ -61,17 +61,25 @@ fn accepted(spec: Value) -> Template {
     compile(&spec).unwrap_or_else(|faults| panic!("{faults:?} in {spec}"))
 }
 
+/// The template has a fault at or under `path`, whose rule has the words `rule`.
 #[track_caller]
-fn refused(spec: Value, path: &str) {
+fn refused(spec: Value, path: &str, rule: &str) {
     let Err(faults) = compile(&spec) else { panic!("accepted {spec}") };
-    assert!(faults.iter().any(|fault| fault.path.starts_with(path)), "no fault at {path}: {faults:?}");
+    assert_fault(&faults, path, rule);
 }
 
-/// `spec(limit)` is accepted, and `spec(limit + 1)` is refused at `path`.
 #[track_caller]
-fn limit(limit: usize, path: &str, spec: impl Fn(usize) -> Value) {
+fn assert_fault(faults: &[Fault], path: &str, rule: &str) {
+    let is_under_path = |fault: &Fault| fault.path == path || fault.path.starts_with(&format!("{path}."));
+    let found = faults.iter().any(|fault| is_under_path(fault) && fault.rule.contains(rule));
+    assert!(found, "no fault at {path} says {rule:?}: {faults:?}");
+}
+
+/// `spec(limit)` is accepted, and `spec(limit + 1)` breaks `rule` at `path`.
+#[track_caller]
+fn limit(limit: usize, path: &str, rule: &str, spec: impl Fn(usize) -> Value) {
     accepted(spec(limit));
-    refused(spec(limit + 1), path);
+    refused(spec(limit + 1), path, rule);
 }
 
 /// A template ready to be called.

@@ -37,12 +37,13 @@ fn what_is_not_json_is_never_passed_on() {
 
 #[test]
 fn a_selection_is_bounded_and_plain() {
-    limit(256, "response.select", |count| selecting(json!(words(count))));
-    limit(32, "response.select", |depth| selecting(json!([words(depth).join(".")])));
-    limit(16 << 20, "response.max_read_bytes", |most| {
+    limit(256, "response.select", "has 257 paths", |count| selecting(json!(words(count))));
+    limit(32, "response.select", "1 to 32 field names", |depth| selecting(json!([words(depth).join(".")])));
+    limit(16 << 20, "response.max_read_bytes", "from 1 to 16777216", |most| {
         v2(json!({"response": {"select": ["a"], "max_read_bytes": most}}))
     });
-    for bad in [json!([]), json!([""]), json!(["a..b"]), json!(["a.*"]), json!(["a[0].b"])] {
-        refused(selecting(bad), "response.select");
+    refused(selecting(json!([])), "response.select", "is empty");
+    for bad in [json!([""]), json!(["a..b"]), json!(["a.*"]), json!(["a[0].b"])] {
+        refused(selecting(bad), "response.select", "1 to 32 field names");
     }
 }

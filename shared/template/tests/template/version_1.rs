@@ -37,24 +37,24 @@ fn an_origin_is_a_literal_https_host() {
         "/a.test",
     ];
     for bad in hosts {
-        refused(origin(&format!("https://{bad}")), "origin");
+        refused(origin(&format!("https://{bad}")), "origin", "must be https://host");
     }
     for bad in
         ["http://a.test", "http://127.0.0.1", "a.test", "https:a.test", " https://a.test", "env:ORIGIN"]
     {
-        refused(origin(bad), "origin");
+        refused(origin(bad), "origin", "must be https://host");
     }
 }
 
 #[test]
 fn the_method_is_get_and_redirects_are_not_followed() {
     for bad in ["", "get", "POST", "HEAD"] {
-        refused(v1(json!({"method": bad})), "method");
+        refused(v1(json!({"method": bad})), "method", "must be GET");
     }
     accepted(v1(json!({"follow_redirects": false})));
-    refused(v1(json!({"follow_redirects": true})), "follow_redirects");
-    refused(v1(json!({"version": null})), "version");
-    refused(v1(json!({"version": 3})), "version");
+    refused(v1(json!({"follow_redirects": true})), "follow_redirects", "never follows a redirect");
+    refused(v1(json!({"version": null})), "version", "must be 1 or 2");
+    refused(v1(json!({"version": 3})), "version", "must be 1 or 2");
 }
 
 #[test]
@@ -63,43 +63,39 @@ fn a_placeholder_is_a_whole_segment() {
     for good in ["/", "/{id}", "/a/{id}/{id}", "/A-z_0.9~", "/...", &format!("/{}", "a".repeat(1000))] {
         accepted(path(good));
     }
-    let bad = [
-        "",
-        "a",
-        "/a/",
-        "//",
-        "/a//b",
-        "/.",
-        "/a/../b",
-        "/case-{id}",
-        "/{id}.json",
-        "/{id}{id}",
-        "/{other}",
-        "/{id",
-        "/id}",
-        "/{}",
-        "/a%20b",
-        "/a:b",
-        "/a?b",
-        "/a#b",
-        "/é",
+    let cases: [(&str, &[&str]); 5] = [
+        ("must be an absolute path", &["", "a"]),
+        ("empty, `.` or `..` segment", &["/a/", "//", "/a//b", "/.", "/a/../b"]),
+        ("is not a parameter", &["/{other}", "/{}"]),
+        ("one whole placeholder", &["/case-{id}", "/{id}.json", "/{id}{id}", "/{id", "/id}"]),
+        ("or only letters", &["/a%20b", "/a:b", "/a?b", "/a#b", "/é"]),
     ];
-    for bad in bad {
-        refused(path(bad), "path_template");
+    for (rule, paths) in cases {
+        for bad in paths {
+            refused(path(bad), "path_template", rule);
+        }
     }
 }
 
 #[test]
 fn a_query_has_fixed_keys_and_whole_values() {
     let query = |query: Value| v1(json!({"query": query}));
-    limit(32, "query", |count| query(many(count, |index| (format!("k{index}"), json!("v")))));
-    limit(64, "query", |length| query(json!({"k".repeat(length): "v"})));
-    limit(256, "query.k", |length| query(json!({"k": "v".repeat(length)})));
+    limit(32, "query", "has 33 keys", |count| query(many(count, |index| (format!("k{index}"), json!("v")))));
+    limit(64, "query", "65 bytes in its key", |length| query(json!({"k".repeat(length): "v"})));
+    limit(256, "query.k", "has 257 bytes", |length| query(json!({"k": "v".repeat(length)})));
     for key in ["", ".", "..", "a b", "a[]", "{id}"] {
-        refused(query(json!({key: "v"})), "query");
+        refused(query(json!({key: "v"})), "query", "a key has only letters");
     }
-    for value in ["a{id}", "{id}{id}", "{other}", "{", "}", "a\tb", "a\u{7f}"] {
-        refused(query(json!({"k": value})), "query.k");
+    for (value, rule) in [
+        ("a{id}", "exactly one {parameter}"),
+        ("{id}{id}", "exactly one {parameter}"),
+        ("{other}", "{other} is not a parameter"),
+        ("{", "without braces"),
+        ("}", "without braces"),
+        ("a\tb", "control character"),
+        ("a\u{7f}", "control character"),
+    ] {
+        refused(query(json!({"k": value})), "query.k", rule);
     }
     accepted(query(json!({"k": "\u{80}"})));
 }
@@ -124,50 +120,68 @@ fn parameters_are_named_counted_and_all_used() {
             json!({"query": query, "parameters": parameters}),
         )
     };
-    limit(16, "parameters", |count| named(&words(count)));
-    refused(named(&[]), "parameters");
-    limit(64, "parameters", |length| named(&["a".repeat(length)]));
+    limit(16, "parameters", "from 1 to 16 parameters", |count| named(&words(count)));
+    refused(named(&[]), "parameters", "from 1 to 16 parameters");
+    limit(64, "parameters", "a name is 1 to 64 characters", |length| named(&["a".repeat(length)]));
     for bad in ["_a", "1a", "a-b", "a.b", "é"] {
-        refused(named(&[bad.into()]), "parameters");
+        refused(named(&[bad.into()]), "parameters", "a name is 1 to 64 characters");
     }
     assert_eq!(Tool::new(named(&["body".into()])).url(json!({"body": "b"})), "/?k0=b");
-    refused(v1(json!({"path_template": "/cases"})), "parameters.id");
+    refused(v1(json!({"path_template": "/cases"})), "parameters.id", "never used");
 }
 
 #[test]
 fn a_parameter_is_a_required_bounded_string() {
-    refused(id(json!({"type": "integer"})), "parameters.id.type");
-    refused(id(json!({"type": null})), "parameters.id.type");
-    refused(id(json!({"required": false})), "parameters.id.required");
-    refused(id(json!({"pattern": "", "enum": []})), "parameters.id");
-    refused(id(json!({"max_length": null})), "parameters.id.max_length");
-    refused(id(json!({"max_length": 0})), "parameters.id.max_length");
-    refused(id(json!({"max_length": u64::MAX})), "parameters.id.max_length");
+    refused(id(json!({"type": "integer"})), "parameters.id.type", "must be `string`");
+    refused(id(json!({"type": null})), "parameters.id.type", "must be `string`");
+    refused(id(json!({"required": false})), "parameters.id.required", "must be true");
+    refused(id(json!({"pattern": "", "enum": []})), "parameters.id", "needs a `pattern` or an `enum`");
+    refused(id(json!({"max_length": null})), "parameters.id.max_length", "is required");
+    refused(id(json!({"max_length": 0})), "parameters.id.max_length", "from 1 to 256");
+    refused(id(json!({"max_length": u64::MAX})), "parameters.id.max_length", "from 1 to 256");
     accepted(id(json!({"max_length": 1})));
-    limit(256, "parameters.id.max_length", |length| id(json!({"max_length": length})));
-    limit(64, "parameters.id.min_length", |length| id(json!({"min_length": length})));
-    limit(1024, "parameters.id.description", |length| id(json!({"description": "d".repeat(length)})));
+    limit(256, "parameters.id.max_length", "from 1 to 256", |length| id(json!({"max_length": length})));
+    limit(64, "parameters.id.min_length", "from 0 to 64", |length| id(json!({"min_length": length})));
+    limit(1024, "parameters.id.description", "has 1025 bytes", |length| {
+        id(json!({"description": "d".repeat(length)}))
+    });
 }
 
 #[test]
 fn listed_values_obey_every_rule() {
     for (key, most) in [("enum", 64), ("examples", 8), ("reserved_values", 64)] {
         let path = format!("parameters.id.{key}");
-        limit(most, &path, |count| id(json!({key: words(count)})));
-        for bad in [json!(["a", "a"]), json!(["a/b"]), json!([".."]), json!([""])] {
-            refused(id(json!({key: bad})), &path);
+        limit(most, &path, &format!("values, and the limit is {most}"), |count| {
+            id(json!({key: words(count)}))
+        });
+        for (bad, rule) in [
+            (json!(["a", "a"]), "listed twice"),
+            (json!(["a/b"]), "must contain only"),
+            (json!([".."]), "must not be . or .."),
+            (json!([""]), "length must be"),
+        ] {
+            let rule = if key == "reserved_values" && rule != "listed twice" {
+                "is not an identifier"
+            } else {
+                rule
+            };
+            refused(id(json!({key: bad})), &path, rule);
         }
     }
     for key in ["enum", "examples"] {
         let path = format!("parameters.id.{key}");
         accepted(id(json!({key: ["a", "A"]})));
-        refused(id(json!({key: ["b"], "pattern": "a"})), &path);
-        refused(id(json!({key: ["abc"], "max_length": 2})), &path);
-        refused(id(json!({key: ["ALL"], "reserved_values": ["all"]})), &path);
+        refused(id(json!({key: ["b"], "pattern": "a"})), &path, "must match the pattern");
+        refused(id(json!({key: ["abc"], "max_length": 2})), &path, "length must be from 1 to 2");
+        refused(id(json!({key: ["ALL"], "reserved_values": ["all"]})), &path, "is a reserved value");
     }
-    refused(id(json!({"enum": ["a"], "examples": ["A"]})), "parameters.id.examples");
-    refused(id(json!({"reserved_values": ["all", "ALL"]})), "parameters.id.reserved_values");
-    limit(256, "parameters.id.reserved_values", |n| {
+    refused(id(json!({"enum": ["a"], "examples": ["A"]})), "parameters.id.examples", "must be one of: a");
+    refused(
+        id(json!({"reserved_values": ["all", "ALL"]})),
+        "parameters.id.reserved_values",
+        "listed twice, whatever the case",
+    );
+    limit(256, "parameters.id.reserved_values", "257 bytes in one value", |n| {
         id(json!({"reserved_values": ["r".repeat(n)], "pattern": "a"}))
     });
 }
@@ -176,7 +190,7 @@ fn listed_values_obey_every_rule() {
 fn the_longest_url_must_fit() {
     // The origin without its slash, `/`, the literal, `/` and an id, then `?q=` and the id again.
     let fixed = "https://api.test".len() + 2 + 64 + 3 + 64;
-    limit(4096 - fixed, "path_template", |length| {
+    limit(4096 - fixed, "path_template", "4097 bytes in its longest URL", |length| {
         let path = format!("/{}/{{id}}", "a".repeat(length));
         merge(
             id(json!({"enum": ["x"]})),
@@ -194,7 +208,7 @@ fn nothing_of_version_2_is_accepted() {
         ("response", json!({"select": ["a"]})),
         ("timeout_ms", json!(1000)),
     ] {
-        refused(v1(json!({key: value})), key);
+        refused(v1(json!({key: value})), key, "not part of template version 1");
     }
     for (key, value) in [
         ("default", json!("a")),
@@ -202,7 +216,7 @@ fn nothing_of_version_2_is_accepted() {
         ("minimum", json!(1)),
         ("style", json!("comma")),
     ] {
-        refused(id(json!({key: value})), &format!("parameters.id.{key}"));
+        refused(id(json!({key: value})), &format!("parameters.id.{key}"), "not part of template version 1");
     }
     let tool = Tool::new(v1(json!({"headers": {"X-Id": "{id}"}})));
     assert_eq!(tool.call(json!({"id": "a"})).unwrap().headers["x-id"], "{id}");
@@ -227,10 +241,10 @@ fn an_identifier_is_checked_in_order() {
         assert_eq!(tool.url(json!({"id": good})), format!("/cases/{good}"));
     }
     for (bad, reason) in [
-        ("a", "length"),
-        ("abc/z", "length"),
+        ("a", "length must be from 2 to 4"),
+        ("abc/z", "length must be from 2 to 4"),
         ("z/", "only ASCII"),
-        ("..", "not be"),
+        ("..", "must not be . or .."),
         ("aLL", "reserved"),
         ("az", "pattern"),
     ] {
@@ -239,7 +253,7 @@ fn an_identifier_is_checked_in_order() {
     for bad in ["a/b", "a?b", "a#b", "%2F", r"a\b", "a b", "a\n", "a&b", "a=b", "a;b", "éé"] {
         tool.rejects(json!({"id": bad}), "parameter id: must contain only");
     }
-    Tool::new(id(json!({"min_length": 0}))).rejects(json!({"id": ""}), "length");
+    Tool::new(id(json!({"min_length": 0}))).rejects(json!({"id": ""}), "length must be from 1 to 64");
     Tool::new(id(json!({"enum": ["a", "b"]}))).rejects(json!({"id": "A"}), "one of: a, b");
 }
 
@@ -247,7 +261,7 @@ fn an_identifier_is_checked_in_order() {
 fn arguments_are_exactly_the_declared_strings() {
     let rules = v1(json!({}))["parameters"]["id"].clone();
     Tool::new(v1(json!({"query": {"a": "{a}"}, "parameters": {"a": rules}})))
-        .rejects(json!({"id": "/", "a": "/"}), "parameter a:");
+        .rejects(json!({"id": "/", "a": "/"}), "parameter a: must contain only");
     let tool = Tool::new(v1(json!({})));
     for bad in [json!(1), json!(null), json!(["a"]), json!({"a": "b"}), json!(true)] {
         tool.rejects(json!({"id": bad}), "must be a string");

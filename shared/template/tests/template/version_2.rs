@@ -17,10 +17,14 @@ fn only_a_get_or_a_post_can_be_read_only() {
     for method in ["GET", "POST", "PUT", "PATCH", "DELETE"] {
         assert_eq!(accepted(v2(json!({"method": method}))).is_read_only(), method == "GET");
         assert!(!accepted(v2(json!({"method": method, "read_only": false}))).is_read_only());
-        let claimed = compile(&v2(json!({"method": method, "read_only": true})));
-        assert_eq!(claimed.is_ok(), matches!(method, "GET" | "POST"), "{method}");
+        let claimed = v2(json!({"method": method, "read_only": true}));
+        if matches!(method, "GET" | "POST") {
+            accepted(claimed);
+        } else {
+            refused(claimed, "read_only", "always writes");
+        }
     }
-    refused(v2(json!({"method": "TRACE"})), "method");
+    refused(v2(json!({"method": "TRACE"})), "method", "must be GET, POST, PUT, PATCH or DELETE");
 }
 
 #[test]
@@ -33,39 +37,48 @@ fn paths_are_as_real_apis_have_them() {
     ] {
         assert_eq!(Tool::new(in_path(path, json!({}))).url(json!({"p": "a:b"})), sent);
     }
-    for bad in [
-        "{p}",
-        "//{p}",
-        "/{p}//",
-        "/../{p}",
-        "/%2e%2E/{p}",
-        "/{p}%2",
-        "/%{p}",
-        "/{p}?a",
-        "/{p}#",
-        "/{p} ",
-        "/{p}}",
-        r"/{p}\",
-    ] {
-        refused(in_path(bad, json!({})), "path_template");
+    let cases: [(&str, &[&str]); 4] = [
+        ("must be an absolute path", &["{p}"]),
+        ("empty, `.` or `..` segment", &["//{p}", "/{p}//", "/../{p}"]),
+        (
+            "a character that a path cannot hold",
+            &["/%2e%2E/{p}", "/{p}%2", "/%{p}", "/{p}?a", "/{p}#", "/{p} ", r"/{p}\"],
+        ),
+        ("stray brace", &["/{p}}"]),
+    ];
+    for (rule, paths) in cases {
+        for bad in paths {
+            refused(in_path(bad, json!({})), "path_template", rule);
+        }
     }
-    refused(v2(json!({"path_template": "//"})), "path_template");
+    refused(v2(json!({"path_template": "//"})), "path_template", "empty, `.` or `..` segment");
 }
 
 #[test]
 fn a_path_value_is_exactly_one_segment() {
     let tool = Tool::new(in_path("/a/{p}", json!({})));
     assert_eq!(tool.url(json!({"p": "é ?#%2F;"})), "/a/%C3%A9%20%3F%23%252F%3B");
-    for bad in ["", ".", "..", "a/b", r"a\b", "a\n"] {
-        tool.rejects(json!({"p": bad}), "parameter p:");
+    for (bad, rule) in [
+        ("", "length must be from 1 to 1024"),
+        (".", "must not be . or .."),
+        ("..", "must not be . or .."),
+        ("a/b", "must not contain a slash"),
+        (r"a\b", "must not contain a slash"),
+        ("a\n", "must not contain control characters"),
+    ] {
+        tool.rejects(json!({"p": bad}), &format!("parameter p: {rule}"));
     }
     let tool = Tool::new(in_path("/a/{p}", json!({"allow_slash": true})));
     assert_eq!(tool.url(json!({"p": "heads/main"})), "/a/heads%2Fmain");
     for bad in ["../b", "a/./b", r"a\.."] {
         tool.rejects(json!({"p": bad}), "must not be . or ..");
     }
-    refused(in_path("/{p}", json!({"required": false})), "parameters.p");
-    refused(in_path("/{p}", json!({"required": false, "default": ".."})), "parameters.p.default");
+    refused(in_path("/{p}", json!({"required": false})), "parameters.p", "always needs a value");
+    refused(
+        in_path("/{p}", json!({"required": false, "default": ".."})),
+        "parameters.p.default",
+        "must not be . or ..",
+    );
 }
 
 #[test]
@@ -74,8 +87,16 @@ fn an_absent_argument_sends_its_default_or_nothing() {
     assert_eq!([optional.url("{}"), optional.url(json!({"p": ""}))], ["/x", "/x?p="]);
     optional.rejects(json!({"p": null}), "leave it out");
     assert_eq!(Tool::new(in_query(json!({"type": "integer", "default": 20}))).url("{}"), "/x?p=20");
-    refused(in_query(json!({"type": "integer", "default": "20"})), "parameters.p.default");
-    refused(in_query(json!({"type": "integer", "default": 20, "required": true})), "parameters.p.default");
+    refused(
+        in_query(json!({"type": "integer", "default": "20"})),
+        "parameters.p.default",
+        "must be an integer",
+    );
+    refused(
+        in_query(json!({"type": "integer", "default": 20, "required": true})),
+        "parameters.p.default",
+        "would never be used",
+    );
 }
 
 #[test]
@@ -83,9 +104,11 @@ fn free_text_is_bounded_in_characters() {
     let tool = Tool::new(in_query(json!({"type": "string"})));
     assert_eq!(tool.url(json!({"p": "a+b &c=d\n"})), "/x?p=a%2Bb%20%26c%3Dd%0A");
     tool.url(json!({"p": "é".repeat(1024)}));
-    tool.rejects(json!({"p": "e".repeat(1025)}), "length");
+    tool.rejects(json!({"p": "e".repeat(1025)}), "length must be from 0 to 1024");
     tool.rejects(json!({"p": "a\0"}), "control");
-    limit(8192, "parameters.p.max_length", |most| in_query(json!({"type": "string", "max_length": most})));
+    limit(8192, "parameters.p.max_length", "from 1 to 8192", |most| {
+        in_query(json!({"type": "string", "max_length": most}))
+    });
 
     let long = Tool::new(in_query(json!({"type": "string", "max_length": 8192})));
     let text = |bytes: usize| " ".repeat(5000) + &"a".repeat(bytes - 15_000 - "https://api.test/x?p=".len());
@@ -116,7 +139,11 @@ fn numbers_keep_their_digits_and_their_bounds() {
     number.rejects(r#"{"p":-0.0}"#, "more than 0");
     number.rejects(r#"{"p":1}"#, "less than 1");
     accepted(in_query(json!({"type": "number", "minimum": 1, "maximum": 1})));
-    refused(in_query(json!({"type": "number", "minimum": 1, "exclusive_maximum": 1})), "parameters.p");
+    refused(
+        in_query(json!({"type": "number", "minimum": 1, "exclusive_maximum": 1})),
+        "parameters.p",
+        "no number is within its bounds",
+    );
 }
 
 #[test]
@@ -125,8 +152,10 @@ fn an_enum_is_read_as_its_type() {
     assert_eq!(tool.template.parameters_schema()["properties"]["p"]["enum"], json!([1, 2.5]));
     tool.url(r#"{"p":2.50}"#);
     tool.rejects(r#"{"p":2}"#, "one of: 1, 2.5");
-    refused(in_query(json!({"type": "integer", "enum": ["one"]})), "parameters.p.enum");
-    limit(1024, "parameters.p.enum", |count| in_query(json!({"type": "string", "enum": words(count)})));
+    refused(in_query(json!({"type": "integer", "enum": ["one"]})), "parameters.p.enum", "must be an integer");
+    limit(1024, "parameters.p.enum", "has 1025 values", |count| {
+        in_query(json!({"type": "string", "enum": words(count)}))
+    });
     let flag = Tool::new(in_query(json!({"type": "boolean"})));
     assert_eq!(flag.url(json!({"p": false})), "/x?p=false");
     flag.rejects(json!({"p": "true"}), "true or false");
@@ -140,8 +169,12 @@ fn an_array_is_written_in_its_style() {
     {
         let tool = Tool::new(in_query(array(json!({"style": style}))));
         assert_eq!(tool.url(json!({"p": ["a", "b"]})), format!("/x?p={sent}"));
-
-        assert_eq!(tool.call(json!({"p": [format!("a{separator}b")]})).is_ok(), style == "repeat");
+        let with_separator = json!({"p": [format!("a{separator}b")]});
+        if style == "repeat" {
+            tool.url(with_separator);
+        } else {
+            tool.rejects(with_separator, "which separates the items");
+        }
     }
     let optional = Tool::new(in_query(array(json!({"required": false}))));
     assert_eq!(optional.url(json!({"p": []})), "/x");
@@ -150,52 +183,70 @@ fn an_array_is_written_in_its_style() {
     }
     let in_a_path = Tool::new(in_path("/{p}", array(json!({}))));
     assert_eq!(in_a_path.url(json!({"p": ["a", "b"]})), "/a,b");
-    for bad in [json!([]), json!([".."]), json!([""]), json!(["a,b"]), json!("a")] {
-        in_a_path.rejects(json!({"p": bad}), "parameter p:");
+    for (bad, rule) in [
+        (json!([]), "must have from 1 to 100 items"),
+        (json!([".."]), "item 0: must not be . or .."),
+        (json!([""]), "item 0: length must be from 1 to 1024"),
+        (json!(["a,b"]), "item 0: must not contain ','"),
+        (json!("a"), "must be an array"),
+    ] {
+        in_a_path.rejects(json!({"p": bad}), &format!("parameter p: {rule}"));
     }
     let tool = Tool::new(in_query(array(json!({"min_items": 2, "unique_items": true}))));
-    for (count, fits) in [(1, false), (2, true), (100, true), (101, false)] {
-        assert_eq!(tool.call(json!({"p": words(count)})).is_ok(), fits, "{count}");
+    for (fits, too_far) in [(2, 1), (100, 101)] {
+        tool.url(json!({"p": words(fits)}));
+        tool.rejects(json!({"p": words(too_far)}), "must have from 2 to 100 items");
     }
     tool.rejects(json!({"p": ["a", "a"]}), "item 1: repeats");
-    limit(1000, "parameters.p.max_items", |most| in_query(array(json!({"max_items": most}))));
+    limit(1000, "parameters.p.max_items", "from 1 to 1000", |most| {
+        in_query(array(json!({"max_items": most})))
+    });
 }
 
 #[test]
 fn a_rule_that_would_not_be_applied_is_refused() {
-    for (rules, key) in [
-        (json!({"type": "integer", "pattern": "1"}), "pattern"),
-        (json!({"type": "string", "maximum": 1}), "maximum"),
-        (json!({"type": "string", "allow_slash": true}), "allow_slash"),
-        (json!({"type": "boolean", "style": "comma"}), "style"),
-        (json!({"type": "array"}), "items"),
-        (json!({"type": "array", "items": {"type": "array"}}), "items.type"),
-        (json!({"type": "array", "items": {"type": "string"}, "enum": ["a"]}), "enum"),
-        (json!({"type": "array", "items": {"type": "string", "default": "a"}}), "items.default"),
+    for (rules, key, rule) in [
+        (json!({"type": "integer", "pattern": "1"}), "pattern", "does not apply to this type"),
+        (json!({"type": "string", "maximum": 1}), "maximum", "does not apply to this type"),
+        (json!({"type": "string", "allow_slash": true}), "allow_slash", "is for a parameter in the path"),
+        (json!({"type": "boolean", "style": "comma"}), "style", "does not apply to this type"),
+        (json!({"type": "array"}), "items", "is required for an array"),
+        (json!({"type": "array", "items": {"type": "array"}}), "items.type", "must be string, integer"),
+        (
+            json!({"type": "array", "items": {"type": "string"}, "enum": ["a"]}),
+            "enum",
+            "does not apply to this type",
+        ),
+        (
+            json!({"type": "array", "items": {"type": "string", "default": "a"}}),
+            "items.default",
+            "belongs to the array",
+        ),
     ] {
-        refused(in_query(rules), &format!("parameters.p.{key}"));
+        refused(in_query(rules), &format!("parameters.p.{key}"), rule);
     }
 }
 
 #[test]
 fn version_2_has_its_own_limits() {
     let query = |query: Value| v2(json!({"query": query}));
-    limit(128, "query", |count| query(many(count, |n| (format!("k{n}"), json!("v")))));
-    limit(128, "query", |length| query(json!({"k".repeat(length): "v"})));
-    limit(2048, "query.k", |length| query(json!({"k": "v".repeat(length)})));
-    limit(128, "parameters", |count| {
+    limit(128, "query", "has 129 keys", |count| query(many(count, |n| (format!("k{n}"), json!("v")))));
+    limit(128, "query", "129 bytes in its key", |length| query(json!({"k".repeat(length): "v"})));
+    limit(2048, "query.k", "has 2049 bytes", |length| query(json!({"k": "v".repeat(length)})));
+    limit(128, "parameters", "from 0 to 128 parameters", |count| {
         let parameters = many(count, |n| (format!("p{n}"), json!({"type": "boolean"})));
         merge(
             query(many(count, |n| (format!("k{n}"), json!(format!("{{p{n}}}"))))),
             json!({"parameters": parameters}),
         )
     });
-    limit(120_000, "timeout_ms", |timeout| v2(json!({"timeout_ms": timeout})));
+    limit(120_000, "timeout_ms", "from 100 to 120000", |timeout| v2(json!({"timeout_ms": timeout})));
     accepted(v2(json!({"timeout_ms": 100})));
-    refused(v2(json!({"timeout_ms": 99})), "timeout_ms");
+    refused(v2(json!({"timeout_ms": 99})), "timeout_ms", "from 100 to 120000");
     refused(
         merge(query(json!({"b": "{body}"})), json!({"parameters": {"body": {"type": "string"}}})),
         "parameters.body",
+        "holds a request's body",
     );
 }
 
@@ -212,10 +263,13 @@ fn a_template_inherits_its_apis_settings() {
         let api = json!({"origin": "https://b.test", "base_path": base, "headers": {"A": "1", "B": "1"}, "query": {"v": "1"}});
         serde_json::from_value::<Api<()>>(api).unwrap()
     };
-    for (base, sound) in
-        [("", true), ("/v3", true), ("/v3/", false), ("v3", false), ("/..", false), ("/{a}", false)]
+    for base in ["", "/v3"] {
+        assert_eq!(api(base).check(), Ok(()));
+    }
+    for (base, rule) in
+        [("/v3/", "no empty"), ("v3", "starts with `/`"), ("/..", "`..` segment"), ("/{a}", "stray brace")]
     {
-        assert_eq!(api(base).check().is_ok(), sound, "{base}");
+        assert_fault(&api(base).check().unwrap_err(), "base_path", rule);
     }
     let mut spec: Spec =
         serde_json::from_value(v2(json!({"origin": null, "headers": {"b": "own"}}))).unwrap();
