@@ -11,7 +11,7 @@ use fairlead_testkit::{Gateway, Server, Setup, Transport};
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tower::ServiceExt;
 
-/// The service that the binaries run, on a loopback port. It keeps no log.
+/// The service that the binaries run, on a loopback port. It keeps no log, and `sigv4` does not see the setup's keys.
 pub(crate) struct InProcess {
     pub service: fairlead_mount::Gateway,
     gateway: Gateway,
