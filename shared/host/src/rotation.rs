@@ -38,6 +38,7 @@ struct Generation<M> {
 
 #[derive(Clone, Copy)]
 struct Schedule {
+    made: SystemTime,
     /// From here on a request starts a refresh, so that a busy instance never waits for one.
     refresh: SystemTime,
     /// From here on it also waits for the refresh, so that a revoked secret is not used after a long freeze.
@@ -67,14 +68,15 @@ impl<M: Mount> Rotation<M> {
     pub(crate) async fn services(self: &Arc<Self>, deadline: Instant) -> Option<Arc<Services<M>>> {
         let now = clock::now();
         let mut current = self.current();
-        if current.schedule.is_some_and(|schedule| schedule.refresh <= now) {
+        if current.schedule.is_some_and(|schedule| schedule.has_reached(schedule.refresh, now)) {
             self.start_refresh();
             // Half of the time is left for the request itself.
             let halfway = deadline - deadline.saturating_duration_since(Instant::now()) / 2;
             _ = Box::pin(timeout_at(halfway, self.wait_until_fresh(now))).await;
             current = self.current();
         }
-        current.services.clone().filter(|_| current.schedule.is_none_or(|schedule| now < schedule.expires))
+        let expired = current.schedule.is_some_and(|schedule| schedule.has_reached(schedule.expires, now));
+        current.services.clone().filter(|_| !expired)
     }
 
     fn current(&self) -> Arc<Generation<M>> {
@@ -83,7 +85,7 @@ impl<M: Mount> Rotation<M> {
 
     /// It can take two refreshes, as one that began before a freeze is stale when it ends.
     async fn wait_until_fresh(self: &Arc<Self>, now: SystemTime) {
-        while self.current().schedule.is_some_and(|schedule| schedule.wait <= now) {
+        while self.current().schedule.is_some_and(|schedule| schedule.has_reached(schedule.wait, now)) {
             self.start_refresh();
             drop(self.reader.lock().await);
         }
@@ -135,7 +137,14 @@ impl Schedule {
             (now + ttl.min(RETRY_PAUSE), now + OUTAGE_MEMORY)
         };
         let expires = snapshot.expires;
-        Self { refresh: refresh.min(expires), wait: wait.min(expires), expires }
+        Self { made: now.max(read_at), refresh: refresh.min(expires), wait: wait.min(expires), expires }
+    }
+
+    /// Whether `stage` had come when a request `arrived`. Every stage has, once the clock has been set back.
+    fn has_reached(&self, stage: SystemTime, arrived: SystemTime) -> bool {
+        let age = clock::age(self.made);
+        // `arrived` is itself in the future if the clock was set back while the request waited.
+        age == Duration::MAX || stage <= arrived.min(self.made + age)
     }
 }
 

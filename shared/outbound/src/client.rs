@@ -72,7 +72,7 @@ impl Client {
 
     /// Sends `request` once. The deadline also covers reading the response's body.
     pub async fn send(&self, request: Request, deadline: Instant) -> Result<Response, Failure> {
-        let pending = self.0.connections(clock::now())?.execute(request.into());
+        let pending = self.0.connections()?.execute(request.into());
         self.0.receive(pending, deadline).await
     }
 
@@ -87,14 +87,14 @@ impl Client {
 
 impl Shared {
     /// The pool's own idle timer may stand still while Lambda has the process frozen; the wall clock does not.
-    fn connections(&self, now: SystemTime) -> Result<reqwest::Client, Failure> {
+    fn connections(&self) -> Result<reqwest::Client, Failure> {
         let mut slot = self.pool.lock().unwrap_or_else(PoisonError::into_inner);
-        let fresh = slot.take().filter(|pool| now < pool.last_used + MAX_IDLE);
+        let fresh = slot.take().filter(|pool| clock::age(pool.last_used) < MAX_IDLE);
         let connections = match fresh {
             Some(pool) => pool.connections,
             None => self.build(self.route.proxy(&self.url)?)?,
         };
-        *slot = Some(Pool { connections: connections.clone(), last_used: now });
+        *slot = Some(Pool { connections: connections.clone(), last_used: clock::now() });
         Ok(connections)
     }
 

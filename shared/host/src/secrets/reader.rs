@@ -71,7 +71,7 @@ impl SecretReader {
                 Ok(text) => _ = self.last_good.insert(id, Value { text, read_at: now }),
                 Err(error) => {
                     let is_recent =
-                        self.last_good.get(&id).is_some_and(|last| now < last.read_at + self.max_age);
+                        self.last_good.get(&id).is_some_and(|last| clock::age(last.read_at) < self.max_age);
                     if is_recent && error.is_outage() {
                         tracing::warn!("secretsmanager:{id} {}; its last value stays in use", error.reason());
                     } else {
@@ -106,14 +106,14 @@ impl SecretReader {
 mod tests {
     use super::*;
 
-    /// The value that `secretsmanager:key` has after each read, each made that many minutes from the start.
+    /// The value that `secretsmanager:key` has after each read, each made that many minutes after the one before.
     fn values(reads: &[(u64, Result<&str, FetchError>)]) -> Vec<Option<String>> {
         let reference: SecretRef = "secretsmanager:key".parse().unwrap();
         let sources = Sources::new(".".into(), Environment::Fixed([].into()), Outbound::default());
         let mut reader = SecretReader::new(sources, [reference.clone()].into(), Duration::from_hours(1));
         let value = |(minutes, read): &(u64, Result<&str, FetchError>)| {
-            let now = SystemTime::UNIX_EPOCH + Duration::from_mins(*minutes);
-            let snapshot = reader.update(vec![("key".into(), read.clone().map(Into::into))], now);
+            clock::advance(Duration::from_mins(*minutes));
+            let snapshot = reader.update(vec![("key".into(), read.clone().map(Into::into))], clock::now());
             snapshot.secrets.get(&reference).ok().map(|value| value.expose_secret().to_owned())
         };
         reads.iter().map(value).collect()
@@ -122,7 +122,7 @@ mod tests {
     #[test]
     fn an_outage_keeps_the_last_value_for_a_bounded_time() {
         let outage = || Err(FetchError::Outage(String::new()));
-        let values = values(&[(0, Ok("a")), (59, outage()), (60, outage()), (61, Ok("b"))]);
+        let values = values(&[(0, Ok("a")), (59, outage()), (1, outage()), (1, Ok("b"))]);
         assert_eq!(values, [Some("a".into()), Some("a".into()), None, Some("b".into())]);
     }
 
@@ -130,7 +130,7 @@ mod tests {
     fn a_refused_secret_is_dropped_and_no_outage_brings_it_back() {
         let (refused, outage) = (FetchError::Refused(String::new()), FetchError::Outage(String::new()));
         assert_eq!(
-            values(&[(0, Ok("a")), (1, Err(refused)), (2, Err(outage))]),
+            values(&[(0, Ok("a")), (1, Err(refused)), (1, Err(outage))]),
             [Some("a".into()), None, None]
         );
     }

@@ -118,6 +118,9 @@ async fn one_origin_shares_a_connection_until_it_has_been_idle_too_long() {
     fairlead_base::clock::advance(Duration::from_millis(4100));
     call("/c").await;
     assert_eq!(server.connections(), 2);
+    fairlead_base::clock::set_back(Duration::from_hours(1));
+    call("/d").await;
+    assert_eq!(server.connections(), 3);
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use fairlead_base::clock;
 use fairlead_testkit::{Door, Era, Gateway, Provider, Reply, SecretsManager, Setup, token};
 use serde_json::json;
 use tokio::sync::Barrier;
@@ -143,6 +144,21 @@ async fn an_outage_keeps_the_last_value_for_an_hour_past_its_ttl() {
     assert_eq!(status(&gateway, "alice").await, 200);
     gateway.advance(TTL).await;
     assert_eq!((status(&gateway, "alice").await, status(&gateway, "bob").await), (503, 200));
+}
+
+#[tokio::test]
+async fn a_clock_that_is_set_back_expires_every_secret_once() {
+    let setup = Setup::new(TOKENS).secret("alice", token("alice"));
+    let gateway = InProcess::start(&setup).await;
+    assert_eq!(status(&gateway, "alice").await, 200);
+    setup.secrets().put("alice", token("rotated"));
+    clock::set_back(Duration::from_hours(1));
+    assert_eq!((status(&gateway, "alice").await, status(&gateway, "rotated").await), (401, 200));
+    assert_eq!(setup.secrets().reads("alice"), 2);
+
+    setup.secrets().intercept(|_| Some(Reply::new(500)));
+    clock::set_back(Duration::from_hours(1));
+    assert_eq!((status(&gateway, "rotated").await, status(&gateway, "bob").await), (503, 200));
 }
 
 #[tokio::test]
