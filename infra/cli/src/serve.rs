@@ -17,6 +17,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio_io_timeout::TimeoutWriter;
 use tower::ServiceExt;
 
 use crate::local;
@@ -36,6 +37,9 @@ pub(crate) struct Args {
     /// Admit every request as the local operator. Works on loopback only
     #[arg(long)]
     no_auth: bool,
+    /// Drop a client that has taken none of its reply for this long
+    #[arg(long, value_name = "MS", default_value_t = 30_000, value_parser = clap::value_parser!(u64).range(1..=86_400_000))]
+    send_timeout_ms: u64,
 }
 
 pub(crate) async fn run(settings: &Settings, args: &Args) -> Result<()> {
@@ -47,6 +51,10 @@ pub(crate) async fn run(settings: &Settings, args: &Args) -> Result<()> {
     let token = (config.auth.is_none() && !args.no_auth).then(new_token);
 
     fairlead_host::log::init(config.log);
+    // Every connection is an open file, and the usual soft limit is only 1,024.
+    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+        tracing::warn!("cannot raise the limit on open files: {error}");
+    }
     let options = Options {
         admission: if args.no_auth || token.is_some() {
             Admission::Operator(token.clone())
@@ -71,9 +79,9 @@ pub(crate) async fn run(settings: &Settings, args: &Args) -> Result<()> {
     }
     eprintln!("listening on {url}");
 
-    let connections = GracefulShutdown::new();
+    let (connections, send_timeout) = (GracefulShutdown::new(), Duration::from_millis(args.send_timeout_ms));
     tokio::select! {
-        () = accept(listener, &gateway, &connections) => {}
+        () = accept(listener, &gateway, &connections, send_timeout) => {}
         () = stop.received() => eprintln!("finishing the requests in flight; signal again to stop at once"),
     }
     let drained = tokio::select! {
@@ -84,7 +92,7 @@ pub(crate) async fn run(settings: &Settings, args: &Args) -> Result<()> {
     Ok(())
 }
 
-async fn listen(Args { listen, no_auth }: &Args) -> Result<TcpListener> {
+async fn listen(Args { listen, no_auth, .. }: &Args) -> Result<TcpListener> {
     let addresses = tokio::net::lookup_host(listen).await;
     let addresses: Vec<_> =
         addresses.with_context(|| format!("--listen takes HOST:PORT, not {listen:?}"))?.collect();
@@ -103,16 +111,17 @@ fn new_token() -> String {
     BASE64_URL_SAFE_NO_PAD.encode(random_bytes::<32>())
 }
 
-async fn accept(listener: TcpListener, gateway: &Gateway, connections: &GracefulShutdown) {
+async fn accept(
+    listener: TcpListener,
+    gateway: &Gateway,
+    connections: &GracefulShutdown,
+    send_timeout: Duration,
+) {
     loop {
         match listener.accept().await {
             Ok((stream, peer)) => {
-                tokio::spawn(serve_connection(
-                    stream,
-                    peer.ip().to_canonical(),
-                    gateway.clone(),
-                    connections.watcher(),
-                ));
+                let (peer, watcher) = (peer.ip().to_canonical(), connections.watcher());
+                tokio::spawn(serve_connection(stream, peer, gateway.clone(), watcher, send_timeout));
             }
             // Usually the limit on open files, which passes as connections close.
             Err(error) => {
@@ -124,15 +133,24 @@ async fn accept(listener: TcpListener, gateway: &Gateway, connections: &Graceful
 }
 
 /// A connection that fails concerns its own client alone.
-async fn serve_connection(stream: TcpStream, peer: IpAddr, gateway: Gateway, watcher: Watcher) {
+async fn serve_connection(
+    stream: TcpStream,
+    peer: IpAddr,
+    gateway: Gateway,
+    watcher: Watcher,
+    send_timeout: Duration,
+) {
     _ = stream.set_nodelay(true);
+    // A client that stops reading would otherwise keep its reply in memory for good.
+    let mut stream = TimeoutWriter::new(stream);
+    stream.set_timeout(Some(send_timeout));
     let service = service_fn(move |mut request: Request<_>| {
         request.extensions_mut().insert(Invocation::local(peer));
         gateway.clone().oneshot(request)
     });
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(IDLE_LIMIT);
-    _ = watcher.watch(http.serve_connection(TokioIo::new(stream), service)).await;
+    _ = watcher.watch(http.serve_connection(TokioIo::new(Box::pin(stream)), service)).await;
 }
 
 struct StopSignals([Signal; 2]);

@@ -38,7 +38,8 @@ pub struct Setup {
     serve_args: Vec<String>,
     function: &'static str,
     timeout: Duration,
-    memory_limit: Option<u64>,
+    /// The arguments of `ulimit`.
+    ulimit: Option<String>,
 }
 
 impl Setup {
@@ -66,7 +67,7 @@ impl Setup {
             serve_args: Vec::new(),
             function: "fairlead-aggregate",
             timeout: Function::TIMEOUT,
-            memory_limit: None,
+            ulimit: None,
         };
         setup
             .file("fairlead.yaml", yaml)
@@ -122,7 +123,12 @@ impl Setup {
 
     /// Caps the writable memory of every process, with `ulimit -d`.
     pub fn memory_limit_mib(self, limit: u64) -> Self {
-        Self { memory_limit: Some(limit), ..self }
+        Self { ulimit: Some(format!("-d {}", limit * 1024)), ..self }
+    }
+
+    /// Sets every process's soft limit on open files, in place of any limit on memory.
+    pub fn soft_file_limit(self, limit: u64) -> Self {
+        Self { ulimit: Some(format!("-S -n {limit}")), ..self }
     }
 
     pub fn secrets(&self) -> &SecretsManager {
@@ -136,11 +142,9 @@ impl Setup {
     /// A workspace binary, ready to run in this folder and environment.
     pub fn command(&self, name: &str) -> Command {
         let mut command = Command::new(binary(name));
-        if let Some(limit) = self.memory_limit {
+        if let Some(limit) = &self.ulimit {
             command = Command::new("/bin/sh");
-            command
-                .args(["-c", &format!(r#"ulimit -d {} && exec "$0" "$@""#, limit * 1024)])
-                .arg(binary(name));
+            command.args(["-c", &format!(r#"ulimit {limit} && exec "$0" "$@""#)]).arg(binary(name));
         }
         command.current_dir(&*self.folder).env_clear().envs(self.environment());
         command

@@ -1,10 +1,12 @@
 //! `fairlead serve`: who it admits, and how it stops.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use fairlead_testkit::{Era, Gateway, MockProvider, Provider, Setup, eventually};
+use fairlead_testkit::{Era, Gateway, MockProvider, Provider, Setup, eventually, token};
 use serde_json::json;
-use tokio::net::TcpStream;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpSocket, TcpStream};
 use tokio::sync::Notify;
 
 use super::{has, wiki};
@@ -49,6 +51,47 @@ async fn an_address_that_cannot_be_used_is_named() {
     let taken = gateway.url().trim_start_matches("http://");
     has(setup.run(&["serve", "--listen", taken]).await.failure(), &format!("cannot listen on {taken}"));
     has(setup.run(&["serve", "--listen", "8080"]).await.failure(), "HOST:PORT");
+}
+
+#[tokio::test]
+async fn idle_connections_past_the_soft_limit_on_files_keep_no_one_out() {
+    let provider = Provider::modern().tools(["echo"]).start();
+    let gateway = wiki(&provider, "").soft_file_limit(64).serve().await;
+    let mut idle = Vec::new();
+    for _ in 0..100 {
+        idle.push(TcpStream::connect(gateway.url().trim_start_matches("http://")).await.unwrap());
+    }
+    assert_eq!(gateway.client(Era::Modern).call("wiki__echo", "{}").await.text(), "echo({})");
+    assert!(!gateway.output().contains("cannot accept"));
+}
+
+#[tokio::test]
+async fn a_client_that_stops_reading_is_dropped_and_one_that_waits_for_a_tool_is_not() {
+    const SIZE: usize = 7_000_000;
+    let provider = Provider::modern()
+        .tools(["large", "slow"])
+        .on_call("large", |call| call.text_result("x".repeat(SIZE)))
+        .on_call("slow", |call| call.text_result("done").after(Duration::from_millis(400)))
+        .start();
+    let gateway = wiki(&provider, "").arg("--send-timeout-ms=200").serve().await;
+    assert_eq!(gateway.client(Era::Modern).call("wiki__slow", "{}").await.text(), "done");
+
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.set_recv_buffer_size(4096).unwrap();
+    let address = gateway.url().trim_start_matches("http://").parse().unwrap();
+    let mut stream = socket.connect(address).await.unwrap();
+    let body = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"wiki__large"}}"#;
+    let head = format!("POST /mcp HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {}", token("alice"));
+    let request =
+        format!("{head}\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+    stream.write_all(request.as_bytes()).await.unwrap();
+    let mut status = [0; 12];
+    stream.read_exact(&mut status).await.unwrap();
+    assert_eq!(&status, b"HTTP/1.1 200");
+
+    // A graceful stop waits for every reply, so it succeeds only once this client has been dropped.
+    gateway.process().signal("TERM");
+    gateway.process().finish().await.success();
 }
 
 /// A provider whose one tool answers when told to.
