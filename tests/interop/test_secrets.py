@@ -34,6 +34,8 @@ def test_a_token_is_rotated_deleted_and_restored(lab: Lab, moto: Moto) -> None:
 
     secrets.delete_secret(SecretId=arn, RecoveryWindowInDays=7)
     assert not admits(url, THIRD)
+    url = lab.gateway("http-api", env=moto.env).url  # A new instance starts without the secret.
+    assert not admits(url, THIRD)
 
     secrets.restore_secret(SecretId=arn)
     assert admits(url, THIRD)

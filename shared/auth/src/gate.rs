@@ -75,6 +75,11 @@ impl Gate {
         self.verifiers.faults()
     }
 
+    /// Static tokens whose secrets were deleted. That revokes them, so they are not among the faults.
+    pub fn deleted_tokens(&self) -> &[VerifierFault] {
+        self.verifiers.deleted_tokens()
+    }
+
     pub fn sign_in(&self) -> &SignIn {
         &self.sign_in
     }

@@ -72,6 +72,8 @@ pub struct SecretError {
     pub reference: SecretRef,
     /// Completes a sentence that opens with the reference: "is not set".
     pub reason: String,
+    /// The value was removed from its file or from Secrets Manager. False for an outage or a mistake.
+    pub deleted: bool,
 }
 
 impl SecretRef {
@@ -130,7 +132,12 @@ impl SecretRef {
     }
 
     pub fn error(&self, reason: impl Into<String>) -> SecretError {
-        SecretError { reference: self.clone(), reason: reason.into() }
+        SecretError { reference: self.clone(), reason: reason.into(), deleted: false }
+    }
+
+    /// An error for a value that is not there. A process's variables never change, so there it is a mistake.
+    pub fn absent(&self, reason: impl Into<String>) -> SecretError {
+        SecretError { deleted: !matches!(self, Self::Env(_)), ..self.error(reason) }
     }
 
     /// Reads a variable or a file. `None` for Secrets Manager, which needs the network.
@@ -152,7 +159,10 @@ impl SecretRef {
             },
             Self::File(path) => file::read(&base_dir.join(path), MAX_SECRET_FILE_BYTES)
                 .map(|text| without_line_ending(&text).to_owned())
-                .map_err(|error| self.error(format!("cannot be read: {error}"))),
+                .map_err(|error| SecretError {
+                    deleted: error.kind() == std::io::ErrorKind::NotFound,
+                    ..self.error(format!("cannot be read: {error}"))
+                }),
             Self::SecretsManager { .. } => return None,
         };
         Some(text.and_then(|text| self.non_blank(&text)))
@@ -168,12 +178,12 @@ impl SecretRef {
         match fields.get(key) {
             Some(serde_json::Value::String(text)) => self.non_blank(without_line_ending(text)),
             Some(_) => Err(self.error("is not a JSON string")),
-            None => Err(self.error("names a key that the secret does not have")),
+            None => Err(self.absent("names a key that the secret does not have")),
         }
     }
 
     fn non_blank(&self, text: &str) -> Result<SecretString, SecretError> {
-        if text.trim().is_empty() { Err(self.error("is empty")) } else { Ok(text.into()) }
+        if text.trim().is_empty() { Err(self.absent("is empty")) } else { Ok(text.into()) }
     }
 }
 
@@ -327,10 +337,10 @@ pub enum SettingError {
 }
 
 impl PartialEq for Secrets {
-    /// Two failures are equal whatever their reasons, since the services built from them would be the same.
+    /// Two failures differ only if just one is a deletion, since services are built alike whatever the reason.
     fn eq(&self, other: &Self) -> bool {
-        fn exposed(value: &Result<SecretString, SecretError>) -> Option<&str> {
-            value.as_ref().ok().map(ExposeSecret::expose_secret)
+        fn exposed(value: &Result<SecretString, SecretError>) -> Result<&str, bool> {
+            value.as_ref().map(ExposeSecret::expose_secret).map_err(|error| error.deleted)
         }
         self.values.len() == other.values.len()
             && self

@@ -97,6 +97,9 @@ impl ServicesBuilder {
             Admission::Configured => Gate::new(config, secrets, outbound),
             Admission::Operator(token) => Gate::for_operator(config, token.as_deref()),
         };
+        for token in gate.deleted_tokens() {
+            tracing::error!("{token}; that token admits no one until its secret is back");
+        }
         let credentials = Credentials::new(config, secrets, outbound, public_url.as_deref());
         let harpoon = Arc::new(Harpoon::new(config, secrets, outbound, &credentials));
         let mount = M::build(MountParts {
@@ -123,11 +126,14 @@ impl ServicesBuilder {
         Ok((services, faults))
     }
 
-    /// Each unreadable secret that stops a start, with its place in the file. A provider's secret does not.
+    /// Each unreadable secret that stops a start, with its place in the file.
+    /// A provider's secret does not, nor does a static token's that was deleted.
     pub(crate) fn missing(&self, secrets: &Secrets) -> Vec<String> {
         let essential = self.setting_uses().filter(|used| !used.provider_only);
         let missing = |used: &SettingUse| {
-            Some(format!("{}: {}", used.path, secrets.get(used.setting.reference()?).err()?))
+            let error = secrets.get(used.setting.reference()?).err()?;
+            let is_revoked_token = error.deleted && used.path.starts_with("auth.tokens[");
+            (!is_revoked_token).then(|| format!("{}: {error}", used.path))
         };
         essential.filter_map(missing).collect()
     }

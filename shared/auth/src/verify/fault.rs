@@ -9,3 +9,9 @@ pub struct VerifierFault {
     pub(super) place: String,
     pub(super) error: SettingError,
 }
+
+impl VerifierFault {
+    pub(crate) fn is_deletion(&self) -> bool {
+        matches!(&self.error, SettingError::Reference(error) if error.deleted)
+    }
+}

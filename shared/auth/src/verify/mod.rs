@@ -45,6 +45,7 @@ pub(crate) struct Verifiers {
     iam: bool,
     tokens: StaticTokens,
     unreadable_token: Option<VerifierFault>,
+    deleted_tokens: Vec<VerifierFault>,
     issuers: Vec<(String, Result<Issuer, VerifierFault>)>,
     cluster: Option<Result<Cluster, VerifierFault>>,
     faults: Vec<VerifierFault>,
@@ -67,7 +68,9 @@ impl<'a> Credential<'a> {
 impl Verifiers {
     pub(crate) fn new(config: &Config, secrets: &Secrets, outbound: &Outbound) -> Self {
         let Some(auth) = &config.auth else { return Self::default() };
-        let (tokens, mut faults) = StaticTokens::new(&auth.tokens, secrets);
+        let (tokens, faults) = StaticTokens::new(&auth.tokens, secrets);
+        let (deleted_tokens, mut faults): (_, Vec<_>) =
+            faults.into_iter().partition(VerifierFault::is_deletion);
         let unreadable_token = faults.first().cloned();
         let at = |place: String| |error| VerifierFault { place, error };
         let route = || fetch::route(config, secrets);
@@ -90,6 +93,7 @@ impl Verifiers {
             iam: auth.iam,
             tokens,
             unreadable_token,
+            deleted_tokens,
             issuers,
             cluster,
             faults,
@@ -103,6 +107,10 @@ impl Verifiers {
 
     pub(crate) fn faults(&self) -> &[VerifierFault] {
         &self.faults
+    }
+
+    pub(crate) fn deleted_tokens(&self) -> &[VerifierFault] {
+        &self.deleted_tokens
     }
 
     pub(crate) fn credential<'a>(&self, attempt: &Attempt<'a>) -> Result<Credential<'a>, Refusal> {
@@ -141,7 +149,10 @@ impl Verifiers {
         }
         let reviewed = match &self.cluster {
             Some(cluster) => usable(cluster)?.identify(token, attempt, charge).await,
-            None => Err(Refusal::InvalidToken("no verifier knows it")),
+            None if self.deleted_tokens.is_empty() => Err(Refusal::InvalidToken("no verifier knows it")),
+            None => {
+                Err(Refusal::InvalidToken("no verifier knows it, and a static token's secret is deleted"))
+            }
         };
         match reviewed {
             // `exp` is unverified here, which is safe: it can only shorten the time that the result is cached.

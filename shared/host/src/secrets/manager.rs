@@ -43,7 +43,9 @@ pub(super) enum Version {
 /// Why a secret has no value. Each text completes a sentence that opens with the secret's name.
 #[derive(Debug, Clone)]
 pub(super) enum FetchError {
-    /// The secret is gone, or the function may not read it.
+    /// The secret is gone, or the function has lost the right to read it.
+    Deleted(String),
+    /// Any other definite failure, such as missing credentials.
     Refused(String),
     /// There was no answer, so an earlier value may well still be right.
     Outage(String),
@@ -110,7 +112,12 @@ impl FetchError {
     fn of(error: &SdkError<GetSecretValueError, HttpResponse>) -> Self {
         let refused = error.raw_response().is_some_and(|response| response.status().is_client_error());
         match error.code() {
-            Some("ResourceNotFoundException") => Self::Refused("does not exist".into()),
+            Some("ResourceNotFoundException") => Self::Deleted("does not exist".into()),
+            // A secret in its recovery window gets the first. A role that is granted secrets by ARN may get the
+            // second for one that no longer exists.
+            Some(code @ ("InvalidRequestException" | "AccessDeniedException")) if refused => {
+                Self::Deleted(format!("is deleted or denied ({code})"))
+            }
             Some(code) if refused && !TRANSIENT_CODES.iter().any(|part| code.contains(part)) => {
                 Self::Refused(format!("was refused by Secrets Manager ({code})"))
             }
@@ -124,7 +131,7 @@ impl FetchError {
     }
 
     pub(super) fn reason(&self) -> &str {
-        let (Self::Refused(reason) | Self::Outage(reason)) = self;
+        let (Self::Deleted(reason) | Self::Refused(reason) | Self::Outage(reason)) = self;
         reason
     }
 }

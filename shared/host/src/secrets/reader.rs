@@ -86,9 +86,10 @@ impl SecretReader {
         for reference in &self.references {
             let value = self.sources.read_local(reference).unwrap_or_else(|| {
                 let id = secret_id(reference).unwrap_or_default();
-                match self.last_good.get(id) {
-                    Some(value) => reference.select(value.text.expose_secret()),
-                    None => Err(reference.error(errors.get(id).map_or("was not read", FetchError::reason))),
+                match (self.last_good.get(id), errors.get(id)) {
+                    (Some(value), _) => reference.select(value.text.expose_secret()),
+                    (None, Some(FetchError::Deleted(reason))) => Err(reference.absent(reason)),
+                    (None, error) => Err(reference.error(error.map_or("was not read", FetchError::reason))),
                 }
             });
             secrets.insert(reference.clone(), value);

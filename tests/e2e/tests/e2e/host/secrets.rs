@@ -82,10 +82,59 @@ async fn the_first_request_after_the_ttl_sees_a_rotated_deleted_or_denied_secret
 
             revoke(setup.secrets(), "alice");
             outlive_the_ttl().await;
-            assert_ne!(status(&gateway, "rotated").await, 200);
+            assert_eq!(status(&gateway, "rotated").await, 401);
             assert_eq!(status(&gateway, "bob").await, 200, "other tokens are unaffected");
         }
     }
+}
+
+fn with_alice_at(reference: &str) -> Setup {
+    Setup::new(TOKENS.replace("secretsmanager:alice", reference))
+        .secret("tokens", json!({"carol": token("carol")}))
+        .file("empty", "\n")
+}
+
+#[tokio::test]
+async fn a_token_whose_secret_is_deleted_stops_alone_and_loudly_and_instances_still_start() {
+    let references = [
+        "secretsmanager:alice",
+        "secretsmanager:denied",
+        "secretsmanager:tokens#alice",
+        "file:absent",
+        "file:empty",
+    ];
+    for (reference, door) in references.into_iter().zip([Door::HttpApi, Door::Serve].into_iter().cycle()) {
+        let setup = with_alice_at(reference);
+        setup.secrets().deny("denied");
+        let gateway = setup.start(door).await;
+        assert_eq!(gateway.log_with(&format!("auth.tokens[0].token: {reference}")).await["level"], "ERROR");
+        assert_eq!((status(&gateway, "alice").await, status(&gateway, "bob").await), (401, 200));
+        assert_eq!(gateway.log_with("a static token's secret is deleted").await["status"], 401);
+    }
+}
+
+#[tokio::test]
+async fn a_token_that_is_unreadable_but_not_deleted_stops_a_start() {
+    let outage = with_alice_at("secretsmanager:alice");
+    outage.secrets().intercept(|_| Some(Reply::new(500)));
+    for (setup, cause) in [
+        (outage, "could not be read"),
+        (with_alice_at("env:UNSET"), "env:UNSET is not set"),
+        (with_alice_at("secretsmanager:alice").env("AWS_ACCESS_KEY_ID", ""), "AWS_ACCESS_KEY_ID is not set"),
+    ] {
+        let report = setup.try_start(Door::Serve).await.err().unwrap();
+        assert!(report.contains("auth.tokens[0].token") && report.contains(cause), "{report}");
+    }
+}
+
+#[tokio::test]
+async fn a_deleted_token_works_again_once_its_secret_is_back() {
+    let setup = Setup::new(TOKENS);
+    let gateway = InProcess::start(&setup).await;
+    assert_eq!(status(&gateway, "alice").await, 401);
+    setup.secrets().put("alice", token("alice"));
+    gateway.advance(TTL).await;
+    assert_eq!(status(&gateway, "alice").await, 200);
 }
 
 #[tokio::test]
