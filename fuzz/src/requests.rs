@@ -29,7 +29,7 @@ pub fn sealed(input: &str) {
     let [forgery, text] = parts(input);
     // The fuzzer learns the values that are compared below. Under a fixed key they would be no forgeries.
     let key = RandomState::new().hash_one(()).to_string();
-    let sealer = Sealer::new(&key, Arc::new(|| Box::pin(async { vec!["previous".into()] })));
+    let sealer = Sealer::new(&key, Arc::new(|| Box::pin(async { Ok(vec!["previous".into()]) })));
     let open = |purpose, caller, value: &str| sealer.open(purpose, caller, value).now_or_never().unwrap();
 
     let value = sealer.seal(Purpose::Session, CALLER, text);

@@ -1,19 +1,12 @@
 //! State that travels with the client: encrypted, and good for one caller, one purpose and a limited time.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
-use aws_lc_rs::hkdf::{HKDF_SHA256, Salt};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use futures_util::future::BoxFuture;
-use parking_lot::Mutex;
-use secrecy::{ExposeSecret, SecretString};
 
-use crate::{Digest, clock, random_bytes};
+use crate::{Digest, KeyError, KeyRing, KeySource, SealingKey, clock};
 
-/// Finds the keys from just before and after a rotation, with which other instances may have sealed.
-pub type KeySource = Arc<dyn Fn() -> BoxFuture<'static, Vec<SecretString>> + Send + Sync>;
+const LABEL: &str = "fairlead state key";
 
 #[derive(Clone, Copy, Debug)]
 pub enum Purpose {
@@ -24,11 +17,10 @@ pub enum Purpose {
     Task = 4,
 }
 
-/// A sealed value is `nonce | AES-256-GCM(expiry | text)`, in URL-safe Base64.
+/// Seals `expiry | text`, and writes the result in URL-safe Base64.
 pub struct Sealer {
-    current: LessSafeKey,
-    others: Mutex<Arc<[LessSafeKey]>>,
-    source: KeySource,
+    current: SealingKey,
+    others: KeyRing,
 }
 
 impl Purpose {
@@ -38,74 +30,48 @@ impl Purpose {
             Self::Question | Self::RequestState => Duration::from_hours(1),
         }
     }
-
-    /// What a sealed value is bound to.
-    fn with(self, caller: &Digest) -> Aad<[u8; 33]> {
-        let mut bound = [self as u8; 33];
-        bound[1..].copy_from_slice(caller);
-        Aad::from(bound)
-    }
 }
 
 impl Sealer {
-    pub fn new(current: &str, source: KeySource) -> Self {
-        Self { current: derive(current), others: Mutex::default(), source }
+    /// `others` finds the keys from just before and after a rotation, with which other instances may have sealed.
+    pub fn new(current: &str, others: KeySource) -> Self {
+        Self { current: SealingKey::derive(LABEL, current), others: KeyRing::new(LABEL, others) }
     }
 
     /// `caller` is the id of a caller at one tenant and server.
     pub fn seal(&self, purpose: Purpose, caller: &Digest, text: &str) -> String {
         let expiry = clock::unix_seconds(clock::now() + purpose.lifetime());
-        let nonce: [_; NONCE_LEN] = random_bytes();
-        let mut body = [&expiry.to_be_bytes(), text.as_bytes()].concat();
-        (self.current.seal_in_place_append_tag(
-            Nonce::assume_unique_for_key(nonce),
-            purpose.with(caller),
-            &mut body,
-        ))
-        .expect("AES-GCM takes up to 64 GiB");
-        BASE64_URL_SAFE_NO_PAD.encode([&nonce[..], &body].concat())
+        let plain = [&expiry.to_be_bytes(), text.as_bytes()].concat();
+        BASE64_URL_SAFE_NO_PAD.encode(self.current.seal(&[&[purpose as u8], caller], plain))
     }
 
     /// `None` for a value that is forged, expired, another caller's or for another purpose.
     pub async fn open(&self, purpose: Purpose, caller: &Digest, sealed: &str) -> Option<String> {
-        let bytes = BASE64_URL_SAFE_NO_PAD.decode(sealed).ok()?;
-        let (nonce, body) = bytes.split_first_chunk()?;
-        let decrypt = |key: &LessSafeKey| {
-            let mut body = body.to_vec();
-            let plain =
-                key.open_in_place(Nonce::assume_unique_for_key(*nonce), purpose.with(caller), &mut body);
-            let length = plain.ok()?.len();
-            body.truncate(length);
-            Some(body)
+        let sealed = BASE64_URL_SAFE_NO_PAD.decode(sealed).ok()?;
+        let context: &[&[u8]] = &[&[purpose as u8], caller];
+        let plain = match self.current.open(context, &sealed) {
+            Err(KeyError::UnknownKey) => self.others.open(context, &sealed).await.ok()?,
+            opened => opened.ok()?,
         };
-        let mut plain = decrypt(&self.current).or_else(|| self.others.lock().iter().find_map(decrypt));
-        if plain.is_none() {
-            let keys: Arc<[_]> =
-                (self.source)().await.iter().map(|key| derive(key.expose_secret())).collect();
-            plain = keys.iter().find_map(decrypt);
-            *self.others.lock() = keys;
-        }
-        let (expiry, text) = plain.as_ref()?.split_first_chunk()?;
+        let (expiry, text) = plain.split_first_chunk()?;
         let is_live = clock::unix_seconds(clock::now()) < u64::from_be_bytes(*expiry);
         str::from_utf8(text).ok().filter(|_| is_live).map(str::to_owned)
     }
 }
 
-fn derive(secret: &str) -> LessSafeKey {
-    let material = Salt::new(HKDF_SHA256, b"fairlead state key").extract(secret.as_bytes());
-    LessSafeKey::new(UnboundKey::from(
-        material.expand(&[b"v1"], &AES_256_GCM).expect("one key is not too long"),
-    ))
-}
-
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use super::*;
 
     const ALICE: &Digest = &[1; 32];
 
     fn sealer(current: &str, others: &'static [&str]) -> Sealer {
-        Sealer::new(current, Arc::new(|| Box::pin(async { others.iter().map(|&key| key.into()).collect() })))
+        Sealer::new(
+            current,
+            Arc::new(|| Box::pin(async { Ok(others.iter().map(|&key| key.into()).collect()) })),
+        )
     }
 
     #[tokio::test]

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use fairlead_auth::Caller;
+use fairlead_aws::Signer;
 use fairlead_outbound::{Client, Request, Response};
 use http::header::AUTHORIZATION;
 use http::{HeaderName, HeaderValue, StatusCode};
@@ -12,7 +13,6 @@ use crate::cache::{Key, Token, TokenCache, bearer};
 use crate::delegation::Delegation;
 use crate::error::SendError;
 use crate::oauth::TokenEndpoint;
-use crate::sigv4::Signer;
 
 const TENANT: HeaderName = HeaderName::from_static("x-railgrid-tenant");
 const CLUSTER: HeaderName = HeaderName::from_static("x-railgrid-cluster");
@@ -75,7 +75,7 @@ impl Credential {
                     .insert(AUTHORIZATION, caller.bearer().and_then(bearer).ok_or(SendError::NotServed)?);
                 name_tenant(&mut request, caller)?;
             }
-            Kind::Sigv4(signer) => signer.sign(&mut request)?,
+            Kind::Sigv4(signer) => signer.sign(&mut request).ok_or(SendError::Signing)?,
             // Boxed, so that the other kinds do not carry room for two requests and a token's fetch.
             Kind::Token(source, cache) => {
                 return Box::pin(source.send(cache, client, request, caller, deadline)).await;

@@ -7,11 +7,11 @@ mod credential;
 mod delegation;
 mod error;
 mod oauth;
-mod sigv4;
 
 use std::sync::Arc;
 
 use bytes::Bytes;
+use fairlead_aws::{Signer, Unset, Variables};
 use fairlead_config::access::{OAuthClient, UpstreamAuth};
 use fairlead_config::{Config, Secrets};
 use fairlead_outbound::{Outbound, Route};
@@ -22,7 +22,6 @@ use crate::credential::{Kind, Source};
 use crate::delegation::{Delegation, Keys};
 pub use crate::error::{SendError, SetupError};
 use crate::oauth::{Grant, TokenEndpoint};
-use crate::sigv4::Signer;
 
 /// Makes each upstream's [`Credential`]. They share one cache of tokens.
 pub struct Credentials {
@@ -82,7 +81,10 @@ impl Credentials {
             UpstreamAuth::TokenExchange { client, on_behalf_of: true } => {
                 endpoint(client, Grant::OnBehalfOf)?
             }
-            UpstreamAuth::Sigv4 { service, region } => Kind::Sigv4(Signer::new(service, region.as_deref())?),
+            UpstreamAuth::Sigv4 { service, region } => {
+                let signer = Signer::new(&Variables::of_process(), service, region.as_deref());
+                Kind::Sigv4(signer.map_err(|Unset(name)| SetupError::NoVariable(name))?)
+            }
         };
         Ok(Credential::new(org, kind))
     }

@@ -7,6 +7,7 @@ use std::fmt::Display;
 use crate::error::StartError;
 
 /// Where `env:` references, the deployment's settings and Secrets Manager's credentials are read from.
+#[derive(Clone)]
 pub enum Environment {
     Process,
     /// These variables alone, for a gateway that shares its process with others.
@@ -25,6 +26,11 @@ impl Environment {
             Ok(_) | Err(VarError::NotPresent) => Ok(None),
             Err(VarError::NotUnicode(_)) => Err(StartError::at(name)("it is not UTF-8")),
         }
+    }
+
+    pub(crate) fn aws(&self) -> fairlead_aws::Variables {
+        let environment = self.clone();
+        fairlead_aws::Variables::new(move |name| environment.get(name).ok())
     }
 
     pub(crate) fn get(&self, name: &str) -> Result<String, VarError> {

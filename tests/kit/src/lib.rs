@@ -17,6 +17,7 @@
 
 mod answer;
 mod client;
+mod dynamodb;
 mod gateway;
 mod issuer;
 pub mod lambda;
@@ -31,6 +32,7 @@ mod tls;
 
 pub use answer::{Answer, Events};
 pub use client::{Client, Era, http_client};
+pub use dynamodb::{DynamoDb, StoreFault};
 pub use gateway::{Gateway, Setup, token};
 pub use issuer::{Issuer, unix_time};
 pub use lambda::Door;

@@ -5,9 +5,7 @@ use std::time::Duration;
 
 use aws_sdk_secretsmanager::config::retry::RetryConfig;
 use aws_sdk_secretsmanager::config::timeout::TimeoutConfig;
-use aws_sdk_secretsmanager::config::{
-    BehaviorVersion, Credentials, IdentityCache, Region, StalledStreamProtectionConfig,
-};
+use aws_sdk_secretsmanager::config::{BehaviorVersion, IdentityCache, Region, StalledStreamProtectionConfig};
 use aws_sdk_secretsmanager::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_secretsmanager::operation::get_secret_value::GetSecretValueError;
 use aws_smithy_runtime_api::box_error::BoxError;
@@ -77,17 +75,9 @@ fn client(
     environment: &Environment,
     outbound: &Outbound,
 ) -> Result<aws_sdk_secretsmanager::Client, FetchError> {
-    let variable = |name| environment.get(name).ok().filter(|value| !value.is_empty());
-    let unset = |name| FetchError::Refused(format!("cannot be read: {name} is not set"));
-    let required = |name| variable(name).ok_or_else(|| unset(name));
-    let region = required("AWS_REGION").or_else(|unset| variable("AWS_DEFAULT_REGION").ok_or(unset))?;
-    let credentials = Credentials::new(
-        required("AWS_ACCESS_KEY_ID")?,
-        required("AWS_SECRET_ACCESS_KEY")?,
-        variable("AWS_SESSION_TOKEN"),
-        None,
-        "environment",
-    );
+    let aws = environment.aws();
+    let unset = |unset| FetchError::Refused(format!("cannot be read: {unset}"));
+    let (region, credentials) = (aws.region().map_err(unset)?, aws.credentials().map_err(unset)?);
     let connector = SharedHttpConnector::new(Connector(outbound.clone()));
     let mut config = aws_sdk_secretsmanager::Config::builder()
         .behavior_version(BehaviorVersion::latest())
@@ -98,9 +88,7 @@ fn client(
         .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
         .retry_config(RetryConfig::standard().with_initial_backoff(Duration::from_millis(50)))
         .timeout_config(TimeoutConfig::builder().operation_timeout(FETCH_TIMEOUT).build());
-    config.set_endpoint_url(
-        variable("AWS_ENDPOINT_URL_SECRETS_MANAGER").or_else(|| variable("AWS_ENDPOINT_URL")),
-    );
+    config.set_endpoint_url(aws.endpoint_override("SECRETS_MANAGER"));
     Ok(aws_sdk_secretsmanager::Client::from_conf(config.build()))
 }
 

@@ -10,39 +10,27 @@ use fairlead_base::clock;
 use fairlead_outbound::Request;
 use http::HeaderValue;
 
-use crate::error::{SendError, SetupError};
+use crate::{Unset, Variables};
 
-pub(crate) struct Signer {
+pub struct Signer {
     service: String,
     region: String,
     credentials: Credentials,
 }
 
 impl Signer {
-    /// Lambda sets these variables once, for longer than an instance lives.
-    pub(crate) fn new(service: &str, region: Option<&str>) -> Result<Self, SetupError> {
-        let variable = |name| {
-            std::env::var(name).ok().filter(|value| !value.is_empty()).ok_or(SetupError::NoVariable(name))
-        };
-        let (id, secret) = (variable("AWS_ACCESS_KEY_ID")?, variable("AWS_SECRET_ACCESS_KEY")?);
+    /// With no `region`, signs for the environment's.
+    pub fn new(variables: &Variables, service: &str, region: Option<&str>) -> Result<Self, Unset> {
         Ok(Self {
             service: service.into(),
-            region: region.map_or_else(|| variable("AWS_REGION"), |region| Ok(region.into()))?,
-            credentials: Credentials::new(
-                id,
-                secret,
-                variable("AWS_SESSION_TOKEN").ok(),
-                None,
-                "environment",
-            ),
+            credentials: variables.credentials()?,
+            region: region.map_or_else(|| variables.region(), |region| Ok(region.into()))?,
         })
     }
 
-    pub(crate) fn sign(&self, request: &mut Request) -> Result<(), SendError> {
-        self.try_sign(request).ok_or(SendError::Signing)
-    }
-
-    fn try_sign(&self, request: &mut Request) -> Option<()> {
+    /// `None` if the request cannot be signed.
+    #[must_use]
+    pub fn sign(&self, request: &mut Request) -> Option<()> {
         let identity = self.credentials.clone().into();
         let params = SigningParams::builder().identity(&identity).region(&self.region).name(&self.service);
         let params = params.time(clock::now()).settings(self.settings()).build().ok()?.into();
