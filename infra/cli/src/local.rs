@@ -7,7 +7,7 @@ use std::str::FromStr;
 use anyhow::{Context, Result, anyhow};
 use fairlead_auth::{ServerAddress, is_route_name};
 use fairlead_config::{Config, Lock, Provider, SecretRef};
-use fairlead_host::{Admission, Exposure, Options, with_ca_bundle};
+use fairlead_host::{Admission, Exposure, Options, StoreSupport, with_ca_bundle};
 use fairlead_mount::Gateway;
 use fairlead_outbound::{Outbound, Roots};
 use http::HeaderValue;
@@ -20,11 +20,12 @@ pub(crate) enum Server {
     Tenant { tenant: String, server: String },
 }
 
-/// For the local operator, on loopback, with no lock.
+/// For the local operator, on loopback, with no lock and no store.
 pub(crate) fn options() -> Options {
     Options {
         admission: Admission::Operator(None),
         roots: system_roots(),
+        store: StoreSupport::Off,
         ..Options::new(Exposure::Loopback)
     }
 }

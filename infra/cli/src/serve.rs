@@ -8,8 +8,9 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use fairlead_base::random_bytes;
 use fairlead_config::Lock;
-use fairlead_host::{Admission, Exposure, Invocation, Options};
+use fairlead_host::{Admission, Disk, Exposure, Invocation, Options, StoreSupport};
 use fairlead_mount::Gateway;
+use fairlead_store_sqlite::{create_key, store};
 use http::Request;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -64,6 +65,7 @@ pub(crate) async fn run(settings: &Settings, args: &Args) -> Result<()> {
         exposure: if is_loopback(address) { Exposure::Loopback } else { Exposure::Network },
         default_url: (!address.ip().is_unspecified()).then(|| url.clone()),
         lock: Lock::load(&config.base_dir)?,
+        store: StoreSupport::TableOrFile(Disk { store, create_key }),
         ..local::options()
     };
     let gateway = Gateway::start(config, options).await?;

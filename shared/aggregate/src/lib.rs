@@ -20,6 +20,7 @@ use fairlead_credentials::Credentials;
 use fairlead_harpoon::{Harpoon, PROVIDER as HARPOON};
 use fairlead_mcp::SEPARATOR;
 use fairlead_outbound::Outbound;
+use fairlead_store::Store;
 
 use crate::catalog::Catalog;
 pub use crate::endpoint::View;
@@ -36,6 +37,7 @@ pub struct Parts<'a> {
     pub credentials: &'a Credentials,
     pub harpoon: Arc<Harpoon>,
     pub sealer: Sealer,
+    pub store: Option<Store>,
     pub tasks: BackgroundTasks,
     pub external_url: Option<String>,
 }

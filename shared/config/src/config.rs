@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use fairlead_base::MIN_KEY_BYTES;
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -17,10 +18,10 @@ use crate::path::PathSetting;
 use crate::place::Place;
 use crate::provider::Provider;
 use crate::secret::{Role, SecretRef, Secrets, Setting, SettingError, SettingUse};
+use crate::store::StoreConfig;
 use crate::tree::{Document, Fields, Node};
 
 const DAY_MS: u64 = 86_400_000;
-const MIN_STATE_KEY_BYTES: usize = 32;
 const MAX_CA_BUNDLE_BYTES: usize = 4 << 20;
 
 /// A configuration that has passed its checks. Its references are resolved through [`Secrets`].
@@ -34,6 +35,7 @@ pub struct Config {
     pub allowed_origins: Vec<String>,
     /// Must pass [`Config::state_key_rule`].
     pub state_key: Option<Setting>,
+    pub store: StoreConfig,
     pub signing_key: Option<Setting>,
     pub previous_signing_keys: Vec<Setting>,
     pub ca_bundle: Option<PathSetting>,
@@ -109,10 +111,15 @@ impl Config {
         Ok(self.base_dir.join(secrets.resolve(&setting.0)?.expose_secret()))
     }
 
+    /// Like [`Self::path`], for a path that is needed before the secrets have been read.
+    pub fn local_path(&self, setting: &PathSetting) -> Result<PathBuf, SettingError> {
+        self.path(setting, &Secrets::read_local(setting.0.reference(), &self.base_dir))
+    }
+
     /// The text of `ca_bundle`. It takes no [`Secrets`], because the certificates are needed to fetch those.
     pub fn ca_bundle_pem(&self) -> Result<Option<String>, SettingError> {
         let Some(setting) = &self.ca_bundle else { return Ok(None) };
-        let path = self.path(setting, &Secrets::read_local(setting.0.reference(), &self.base_dir))?;
+        let path = self.local_path(setting)?;
         file::read(&path, MAX_CA_BUNDLE_BYTES).map(Some).map_err(|error| {
             let rule = format!("{} cannot be read: {error}", path.display());
             Invalid::new(rule, "give `ca_bundle` a PEM file; a relative path starts at the configuration")
@@ -121,8 +128,8 @@ impl Config {
     }
 
     pub fn state_key_rule(key: &str) -> Result<(), Invalid> {
-        if key.len() < MIN_STATE_KEY_BYTES {
-            let rule = format!("a state key has {MIN_STATE_KEY_BYTES} bytes or more");
+        if key.len() < MIN_KEY_BYTES {
+            let rule = format!("a state key has {MIN_KEY_BYTES} bytes or more");
             return Err(Invalid::new(rule, "make one with `openssl rand -base64 32`"));
         }
         Ok(())
@@ -150,6 +157,7 @@ impl Config {
                 at.used_by(&[Role::Aggregate], || at.secret(key));
                 at.literal(key, Self::state_key_rule);
             }),
+            store: StoreConfig::read(fields.node("store").unwrap_or(&Node::Blank), at.key("store")),
             signing_key: fields.take("signing_key").inspect(|key| at.key("signing_key").secret(key)),
             previous_signing_keys: fields
                 .each("previous_signing_keys", |key, _, at| Some(key).inspect(|key| at.secret(key))),

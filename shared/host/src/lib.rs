@@ -17,6 +17,7 @@ mod rotation;
 pub mod route;
 mod secrets;
 mod services;
+mod store;
 mod trust;
 
 pub use fairlead_config::Role;
@@ -32,4 +33,5 @@ pub use crate::origin::Exposure;
 pub use crate::rejection::Rejection;
 pub use crate::secrets::{StateKey, read_secret};
 pub use crate::services::Services;
+pub use crate::store::{Disk, StoreSupport};
 pub use crate::trust::with_ca_bundle;

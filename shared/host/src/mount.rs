@@ -10,6 +10,7 @@ use fairlead_credentials::Credentials;
 use fairlead_harpoon::Harpoon;
 use fairlead_mcp::{Body, Channel, Report};
 use fairlead_outbound::Outbound;
+use fairlead_store::Store;
 use http::{Request, Response};
 use tokio::time::Instant;
 
@@ -50,6 +51,7 @@ pub struct MountParts<'a> {
     pub credentials: &'a Credentials,
     pub harpoon: &'a Arc<Harpoon>,
     pub state_key: &'a StateKey,
+    pub store: Option<&'a Store>,
     pub tasks: &'a BackgroundTasks,
     pub public_url: Option<&'a str>,
 }

@@ -5,6 +5,7 @@ use fairlead_outbound::Roots;
 
 use crate::environment::Environment;
 use crate::origin::Exposure;
+use crate::store::StoreSupport;
 
 pub struct Options {
     pub admission: Admission,
@@ -15,6 +16,7 @@ pub struct Options {
     /// What is trusted besides the public roots and `ca_bundle`.
     pub roots: Roots,
     pub lock: Option<Lock>,
+    pub store: StoreSupport,
 }
 
 /// Who may call.
@@ -35,6 +37,7 @@ impl Options {
             default_url: None,
             roots: Roots::default(),
             lock: None,
+            store: StoreSupport::Table,
         }
     }
 }

@@ -10,6 +10,7 @@ use fairlead_config::{Config, Lock, Role, SecretRef, Secrets, Setting, SettingUs
 use fairlead_credentials::Credentials;
 use fairlead_harpoon::Harpoon;
 use fairlead_outbound::Outbound;
+use fairlead_store::Store;
 use url::Url;
 
 use crate::error::StartError;
@@ -17,6 +18,7 @@ use crate::mount::{Mount, MountParts};
 use crate::options::{Admission, Options};
 use crate::origin::{Exposure, OriginPolicy};
 use crate::secrets::{Sources, StateKey};
+use crate::store::{StoreBuilder, StoreSupport};
 use crate::trust::with_ca_bundle;
 
 /// Built together, and replaced together when a secret changes.
@@ -25,6 +27,8 @@ pub struct Services<M> {
     pub harpoon: Arc<Harpoon>,
     /// Absent in the Harpoon function.
     pub mount: Option<M>,
+    /// The same one through every rebuild.
+    pub store: Option<Store>,
     pub(crate) credentials: Credentials,
     pub(crate) origins: OriginPolicy,
     /// With no final slash.
@@ -44,30 +48,48 @@ pub(crate) struct ServicesBuilder {
     outbound: Outbound,
     public_url: Option<Setting>,
     state_key: StateKey,
+    store: Option<Store>,
 }
 
 impl ServicesBuilder {
     pub(crate) fn new(config: Config, options: Options, role: Role) -> Result<Self, StartError> {
-        let Options { admission, exposure, environment, default_url, roots, lock } = options;
+        let Options { admission, exposure, environment, default_url, roots, lock, store } = options;
         let outbound = Outbound::new(with_ca_bundle(roots, &config)?);
         let deployed_url = environment.parse("FAIRLEAD_EXTERNAL_URL", endpoint::external)?.or(default_url);
         let public_url = config.external_url.clone().or(deployed_url.map(|url| Setting::Literal(url.into())));
         let deployed_key = environment.parse("FAIRLEAD_STATE_KEY", str::parse)?.map(Setting::Reference);
 
-        let seals = role == Role::Aggregate;
-        let state_key = config.state_key.clone().or(deployed_key).filter(|_| seals);
-        if seals && state_key.is_none() && exposure == Exposure::FrontDoor && !config.providers.is_empty() {
-            tracing::warn!(
-                "there is no state_key, so a session or task works only on the instance that began it"
-            );
+        let sources = Sources::new(config.base_dir.clone(), environment.clone(), outbound.clone());
+
+        // The Harpoon function keeps no state.
+        let keeps_state = role == Role::Aggregate;
+        let support = if keeps_state { store } else { StoreSupport::Off };
+        let stores = StoreBuilder {
+            config: &config,
+            support,
+            environment: &environment,
+            sources: &sources,
+            outbound: &outbound,
+        };
+        let store = stores.build()?;
+        let mut state_key = config.state_key.clone().or(deployed_key).filter(|_| keeps_state);
+        if keeps_state && state_key.is_none() && !config.providers.is_empty() {
+            state_key = stores.shared_state_key()?.map(Setting::Reference);
+            if state_key.is_none()
+                && (exposure == Exposure::FrontDoor || store.as_ref().is_some_and(Store::is_shared))
+            {
+                tracing::warn!(
+                    "there is no state_key, so a session or task works only on the instance that began it"
+                );
+            }
         }
-        let sources = Sources::new(config.base_dir.clone(), environment, outbound.clone());
         Ok(Self {
             state_key: StateKey::new(state_key, Arc::clone(&sources)),
             tasks: BackgroundTasks::default(),
             lock: lock.map(Arc::new),
             config,
             sources,
+            store,
             role,
             admission,
             exposure,
@@ -110,6 +132,7 @@ impl ServicesBuilder {
             credentials: &credentials,
             harpoon: &harpoon,
             state_key: &self.state_key,
+            store: self.store.as_ref(),
             tasks: &self.tasks,
             public_url: public_url.as_deref(),
         })?;
@@ -117,6 +140,7 @@ impl ServicesBuilder {
         let services = Services {
             origins: OriginPolicy::new(self.exposure, &config.allowed_origins, parsed_url.as_ref()),
             base_path: parsed_url.map(|url| url.path().trim_end_matches('/').into()).unwrap_or_default(),
+            store: self.store.clone(),
             gate,
             harpoon,
             mount,
@@ -141,7 +165,8 @@ impl ServicesBuilder {
     fn setting_uses(&self) -> impl Iterator<Item = &SettingUse> {
         let verifies = matches!(self.admission, Admission::Configured);
         self.config.setting_uses.iter().filter(move |SettingUse { path, roles, .. }| {
-            roles.contains(&self.role) && path != "state_key" && (verifies || !path.starts_with("auth."))
+            let is_read_apart = matches!(path.as_str(), "state_key" | "store.keys");
+            roles.contains(&self.role) && !is_read_apart && (verifies || !path.starts_with("auth."))
         })
     }
 }

@@ -12,7 +12,8 @@ use tempfile::TempDir;
 
 use crate::lambda::{Front, Function};
 use crate::{
-    Answer, Ca, Client, Door, Era, Output, Process, SecretsManager, Server, binary, eventually, http_client,
+    Answer, Ca, Client, Door, DynamoDb, Era, Output, Process, SecretsManager, Server, binary, eventually,
+    http_client,
 };
 
 const DEFAULT_SECTIONS: [(&str, &str); 4] = [
@@ -34,6 +35,7 @@ pub fn token(user: &str) -> String {
 pub struct Setup {
     folder: Arc<TempDir>,
     secrets: Arc<SecretsManager>,
+    table: Option<DynamoDb>,
     env: BTreeMap<String, String>,
     serve_args: Vec<String>,
     function: &'static str,
@@ -63,6 +65,7 @@ impl Setup {
         let setup = Self {
             folder: Arc::new(TempDir::new().unwrap()),
             secrets: Arc::new(SecretsManager::start()),
+            table: None,
             env: BTreeMap::new(),
             serve_args: Vec::new(),
             function: "fairlead-aggregate",
@@ -104,6 +107,20 @@ impl Setup {
     /// Replaces the empty, plain-HTTP Secrets Manager that a setup starts with.
     pub fn with_secrets(self, secrets: SecretsManager) -> Self {
         Self { secrets: Arc::new(secrets), ..self }
+    }
+
+    /// Gives every gateway a store in `table`, through the variables that a deployment sets.
+    pub fn with_dynamodb(self, table: &DynamoDb) -> Self {
+        Self { table: Some(table.clone()), ..self }
+            .env("FAIRLEAD_STORE_TABLE", DynamoDb::TABLE)
+            .env("FAIRLEAD_STORE_KEYS", "env:STORE_KEYS")
+            .env("STORE_KEYS", token("store-key"))
+    }
+
+    /// Gives every `serve` a store in one file, `store.db`.
+    pub fn with_sqlite(self) -> Self {
+        let yaml = fs::read_to_string(self.path("fairlead.yaml")).unwrap();
+        self.file("fairlead.yaml", yaml + "\nstore: {file: store.db}\n")
     }
 
     /// Adds an argument for `fairlead serve`.
@@ -153,7 +170,8 @@ impl Setup {
     /// Every variable that a gateway gets.
     pub fn environment(&self) -> BTreeMap<String, String> {
         let aws = ("AWS_ENDPOINT_URL".into(), self.secrets.url().into());
-        [aws].into_iter().chain(self.env.clone()).collect()
+        let table = self.table.iter().map(|table| ("AWS_ENDPOINT_URL_DYNAMODB".into(), table.url().into()));
+        [aws].into_iter().chain(table).chain(self.env.clone()).collect()
     }
 
     /// Wraps a gateway that the test serves itself. It has no process, and so no output.

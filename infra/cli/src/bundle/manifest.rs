@@ -13,7 +13,16 @@ pub(super) struct Manifest<'a> {
     external_url: Option<String>,
     tenants: bool,
     verifiers: Vec<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    store: Option<Store<'a>>,
     functions: Functions<'a>,
+}
+
+/// A table that the file names, in place of the deployment's.
+#[derive(Serialize)]
+struct Store<'a> {
+    table: &'a str,
+    has_keys: bool,
 }
 
 #[derive(Serialize)]
@@ -33,7 +42,7 @@ pub(super) struct Function<'a> {
 }
 
 impl<'a> Manifest<'a> {
-    pub(super) fn new(config: &Config, architecture: &'static str, functions: [Function<'a>; 2]) -> Self {
+    pub(super) fn new(config: &'a Config, architecture: &'static str, functions: [Function<'a>; 2]) -> Self {
         let [aggregate, harpoon] = functions;
         let verifiers = config.auth.iter().flat_map(|auth| {
             [
@@ -52,6 +61,11 @@ impl<'a> Manifest<'a> {
                 .and_then(|url| endpoint::external(url.literal()?).ok()),
             tenants: config.tenants.is_some(),
             verifiers: verifiers.filter_map(|(name, is_on)| is_on.then_some(name)).collect(),
+            store: config
+                .store
+                .dynamodb
+                .as_deref()
+                .map(|table| Store { table, has_keys: config.store.keys.is_some() }),
             functions: Functions { aggregate, harpoon },
         }
     }

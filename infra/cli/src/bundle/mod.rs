@@ -30,7 +30,7 @@ pub(crate) struct Args {
     /// The folder that holds fairlead-aggregate and fairlead-harpoon [default: this command's]
     #[arg(long, value_name = "DIR")]
     functions: Option<PathBuf>,
-    /// The deployment supplies the state key, as the Terraform module does
+    /// The deployment supplies the state key and the store's key ring, as the Terraform module does
     #[arg(long)]
     generated_state_key: bool,
     /// A header, query key or body field whose value only looks like a credential (repeatable)

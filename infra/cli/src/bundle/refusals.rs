@@ -1,7 +1,7 @@
 //! What works under `fairlead serve` and would fail, or silently do less, on Lambda.
 
 use fairlead_config::access::Auth;
-use fairlead_config::{Config, Fault, Lock, SecretRef, SettingError, TargetKind};
+use fairlead_config::{Config, Fault, Lock, SecretRef, SettingError, StoreConfig, TargetKind};
 use fairlead_outbound::Roots;
 
 use super::fault;
@@ -23,6 +23,7 @@ pub(super) fn find(config: &Config, lock: Option<&Lock>, has_generated_state_key
             "add `state_key: secretsmanager:ID`; or pass `--generated-state-key` if the Terraform module deploys this",
         ));
     }
+    faults.extend(store(&config.store, has_generated_state_key));
     faults.extend(lock.into_iter().flat_map(|lock| unlocked(config, lock)));
     faults.extend(secret_files(config));
     faults.extend(sockets(config));
@@ -38,6 +39,17 @@ pub(super) fn warnings(config: &Config) -> impl Iterator<Item = String> {
         .map(|usage| {
             format!("{} is a loopback URL, which on Lambda is the function's own sandbox", usage.path)
         })
+}
+
+fn store(store: &StoreConfig, has_generated_keys: bool) -> Option<Fault> {
+    if store.file.is_some() {
+        let fix = "remove it, and let the Terraform module make a table; or name yours with `dynamodb`";
+        return Some(fault("store.file", "a function's instances share no files", fix));
+    }
+    let lacks_keys = store.dynamodb.is_some() && store.keys.is_none() && !has_generated_keys;
+    let fix =
+        "add `keys: secretsmanager:ID`; or pass `--generated-state-key` if the Terraform module deploys this";
+    lacks_keys.then(|| fault("store", "a function does not start with a table and no key ring", fix))
 }
 
 fn unlocked(config: &Config, lock: &Lock) -> impl Iterator<Item = Fault> {

@@ -6,6 +6,6 @@ mod sources;
 mod state_key;
 
 pub use self::reader::read_secret;
-pub(crate) use self::reader::{SecretReader, Snapshot};
+pub(crate) use self::reader::{SecretReader, Snapshot, read_once};
 pub(crate) use self::sources::{Sources, TIME_LIMIT};
 pub use self::state_key::StateKey;

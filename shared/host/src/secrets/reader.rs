@@ -20,7 +20,13 @@ pub async fn read_secret(
     base_dir: &Path,
     outbound: &Outbound,
 ) -> Result<SecretString, SecretError> {
-    let sources = Sources::new(base_dir.into(), Environment::Process, outbound.clone());
+    read_once(Sources::new(base_dir.into(), Environment::Process, outbound.clone()), reference).await
+}
+
+pub(crate) async fn read_once(
+    sources: Arc<Sources>,
+    reference: &SecretRef,
+) -> Result<SecretString, SecretError> {
     let mut reader = SecretReader::new(sources, [reference.clone()].into(), Duration::ZERO);
     reader.read(clock::now()).await.secrets.get(reference)
 }

@@ -16,7 +16,6 @@ use fairlead_base::KeySource;
 use fairlead_outbound::Outbound;
 use fairlead_store::{Condition, Key, Record, Revision, Sharing, Store, StoreError, parse_ring};
 use fairlead_store_dynamodb::DynamoDb;
-use fairlead_store_sqlite::Sqlite;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
@@ -52,7 +51,7 @@ fn on_table(url: &str, table: &str, ring: KeySource) -> Store {
 }
 
 fn on_sqlite(folder: &tempfile::TempDir, ring: KeySource) -> Store {
-    Store::new(Sqlite::new(folder.path().join("store.db")), ring, Sharing::Shared)
+    fairlead_store_sqlite::store(folder.path().join("store.db"), ring, Sharing::Shared)
 }
 
 /// A store on a mock table of its own.

@@ -165,6 +165,19 @@ async fn the_deployment_may_supply_the_state_key() {
 }
 
 #[tokio::test]
+async fn a_store_is_a_table_with_a_key_ring() {
+    assert!(refusal(&setup("store: {file: store.db}")).await.contains("share no files"));
+    assert!(refusal(&setup("store: {dynamodb: ours}")).await.contains("a table and no key ring"));
+
+    let setup = setup("store: {dynamodb: ours, keys: 'secretsmanager:ring'}");
+    bundle(&setup, &[]).await.success();
+    let manifest = manifest(&setup);
+    assert_eq!(manifest["store"], json!({"table": "ours", "has_keys": true}));
+    let reads_ring = |name| manifest["functions"][name]["secrets"].to_string().contains("ring");
+    assert_eq!(["aggregate", "harpoon"].map(reads_ring), [true, false]);
+}
+
+#[tokio::test]
 async fn a_secret_written_into_the_file_is_refused_and_not_shown() {
     const SECRET: &str = "hunter-hunter-hunter-hunter-hunter";
     let provider = |settings: &str| format!("providers: [{{name: a, {settings}}}]");

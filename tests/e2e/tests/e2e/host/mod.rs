@@ -5,6 +5,7 @@ mod logs;
 mod origins;
 mod routes;
 mod secrets;
+mod store;
 
 use fairlead_testkit::{MockProvider, Setup};
 

@@ -1,0 +1,140 @@
+//! Which store a gateway has, from its file, its deployment's variables and the way that it is run.
+
+use std::io;
+use std::path::{self, Path, PathBuf};
+use std::sync::Arc;
+
+use fairlead_base::KeySource;
+use fairlead_config::{Config, SecretRef, StoreConfig};
+use fairlead_outbound::Outbound;
+use fairlead_store::{Sharing, Store, parse_ring};
+use fairlead_store_dynamodb::DynamoDb;
+use secrecy::{ExposeSecret, SecretString};
+use tokio::task::spawn_blocking;
+
+use crate::environment::Environment;
+use crate::error::StartError;
+use crate::secrets::{Sources, read_once};
+
+/// Beside the configuration.
+const DEFAULT_FILE: &str = "fairlead.db";
+
+/// The kinds of store that a way of running the gateway can have.
+#[derive(Clone, Copy)]
+pub enum StoreSupport {
+    /// None, whatever is configured.
+    Off,
+    Table,
+    /// With no store configured, a file is made when it is first needed.
+    TableOrFile(Disk),
+}
+
+/// The command passes these in, so that the functions do not link SQLite.
+#[derive(Clone, Copy)]
+pub struct Disk {
+    pub store: fn(PathBuf, KeySource, Sharing) -> Store,
+    /// Writes a new key to the file, unless the file exists.
+    pub create_key: fn(&Path) -> io::Result<()>,
+}
+
+/// Holds what a [`Store`] is made from. Nothing is opened, read or created until the store is used.
+pub(crate) struct StoreBuilder<'a> {
+    pub config: &'a Config,
+    pub support: StoreSupport,
+    pub environment: &'a Environment,
+    pub sources: &'a Arc<Sources>,
+    pub outbound: &'a Outbound,
+}
+
+impl StoreBuilder<'_> {
+    pub(crate) fn build(&self) -> Result<Option<Store>, StartError> {
+        let disk = match self.support {
+            StoreSupport::Off => return Ok(None),
+            StoreSupport::Table => None,
+            StoreSupport::TableOrFile(disk) => Some(disk),
+        };
+        let deployed_table = self.environment.parse("FAIRLEAD_STORE_TABLE", StoreConfig::table_name)?;
+        let deployed_keys = self.environment.parse("FAIRLEAD_STORE_KEYS", str::parse)?;
+        let table = self.config.store.dynamodb.clone().or(deployed_table);
+        let keys = self.config.store.keys.clone().or(deployed_keys);
+
+        match (self.named_file()?, table, disk) {
+            (Some(_), _, None) => Err(StartError::at("store.file")(
+                "a function's instances share no files. Use `store.dynamodb`",
+            )),
+            (Some(file), _, Some(disk)) => self.in_file(disk, &file, keys, Sharing::Shared).map(Some),
+            (None, Some(table), _) => self.in_table(&table, keys).map(Some),
+            (None, None, Some(disk)) => {
+                self.in_file(disk, &self.config.base_dir.join(DEFAULT_FILE), keys, Sharing::Private).map(Some)
+            }
+            (None, None, None) => Ok(None),
+        }
+    }
+
+    /// Processes that share a file must open each other's sessions, so they get a state key beside it.
+    pub(crate) fn shared_state_key(&self) -> Result<Option<SecretRef>, StartError> {
+        let StoreSupport::TableOrFile(disk) = self.support else { return Ok(None) };
+        let Some(file) = self.named_file()? else { return Ok(None) };
+        let key_file = absolute(&file)?.with_added_extension("state-key");
+        (disk.create_key)(&key_file)
+            .map_err(|error| StartError::at("state_key")(not_made(&key_file, &error)))?;
+        Ok(Some(SecretRef::File(key_file)))
+    }
+
+    fn named_file(&self) -> Result<Option<PathBuf>, StartError> {
+        let path = self.config.store.file.as_ref().map(|file| self.config.local_path(file));
+        path.transpose().map_err(StartError::at("store.file"))
+    }
+
+    fn in_table(&self, table: &str, keys: Option<SecretRef>) -> Result<Store, StartError> {
+        let rule = "a table needs a key ring. Name a secret here or in FAIRLEAD_STORE_KEYS";
+        let (sources, keys) =
+            (Arc::clone(self.sources), keys.ok_or(rule).map_err(StartError::at("store.keys"))?);
+        let ring: KeySource = Arc::new(move || Box::pin(read_ring(Arc::clone(&sources), keys.clone())));
+        Ok(Store::new(DynamoDb::new(table, self.environment.aws(), self.outbound), ring, Sharing::Shared))
+    }
+
+    fn in_file(
+        &self,
+        disk: Disk,
+        file: &Path,
+        keys: Option<SecretRef>,
+        sharing: Sharing,
+    ) -> Result<Store, StartError> {
+        let (sources, file) = (Arc::clone(self.sources), absolute(file)?);
+        let key_file = file.with_added_extension("keys");
+        let ring: KeySource = Arc::new(move || match &keys {
+            Some(keys) => Box::pin(read_ring(Arc::clone(&sources), keys.clone())),
+            None => Box::pin(create_and_read_ring(Arc::clone(&sources), disk, key_file.clone())),
+        });
+        Ok((disk.store)(file, ring, sharing))
+    }
+}
+
+async fn read_ring(sources: Arc<Sources>, keys: SecretRef) -> Result<Vec<SecretString>, String> {
+    let parse = |text: SecretString| {
+        parse_ring(text.expose_secret()).map_err(|rule| keys.error(format!("holds a bad value: {rule}")))
+    };
+    let ring = read_once(sources, &keys).await.and_then(parse).map_err(|error| error.to_string());
+    ring.inspect_err(|cause| tracing::warn!("the store's key ring: {cause}"))
+}
+
+async fn create_and_read_ring(
+    sources: Arc<Sources>,
+    disk: Disk,
+    file: PathBuf,
+) -> Result<Vec<SecretString>, String> {
+    let path = file.clone();
+    let created = spawn_blocking(move || (disk.create_key)(&path)).await;
+    created.unwrap_or_else(|error| Err(error.into())).map_err(|error| not_made(&file, &error))?;
+    read_ring(sources, SecretRef::File(file)).await
+}
+
+/// A relative path in a reference would be joined to the configuration's folder a second time.
+fn absolute(file: &Path) -> Result<PathBuf, StartError> {
+    path::absolute(file).map_err(StartError::at("store.file"))
+}
+
+fn not_made(file: &Path, error: &io::Error) -> String {
+    format!("{} cannot be made: {error}", file.display())
+}
