@@ -40,7 +40,11 @@ resource "aws_lambda_function" "this" {
   tags             = var.tags
 
   environment {
-    variables = merge(local.operator_environment[each.key], local.module_environment[each.key])
+    variables = merge(
+      local.operator_environment[each.key],
+      local.module_environment[each.key],
+      contains(local.store_functions, each.key) ? local.store_environment : {},
+    )
   }
 
   dynamic "vpc_config" {
@@ -62,6 +66,7 @@ resource "aws_lambda_function" "this" {
     aws_cloudwatch_log_group.this,
     aws_iam_role_policy.runtime,
     aws_iam_role_policy.secrets,
+    aws_iam_role_policy.store,
     aws_secretsmanager_secret_version.state_key,
   ]
 }

@@ -1,7 +1,7 @@
 # What the bundle says, and the settings that the front door and the functions must agree on.
 
 terraform {
-  # Ephemeral resources and write-only arguments keep the state key out of the state.
+  # Ephemeral resources and write-only arguments keep the keys out of the state.
   required_version = ">= 1.11"
 
   required_providers {
@@ -22,6 +22,8 @@ locals {
   region    = data.aws_region.current.region
 
   bundle = jsondecode(file("${var.bundle}/bundle.json"))
+
+  named_store = try(local.bundle.store, { table = null, has_keys = false })
 
   streaming = var.front_door == "rest"
   # An HTTP API gives up after 30 seconds, whatever the function's own timeout.
@@ -61,6 +63,14 @@ resource "terraform_data" "bundle_fits" {
     precondition {
       condition     = var.iam_authorization || anytrue([for verifier in local.bundle.verifiers : verifier != "iam"])
       error_message = "The configuration admits only IAM callers, and the API would not identify them. Set iam_authorization = true."
+    }
+    precondition {
+      condition     = !var.store || coalesce(local.named_store.table, local.store_table) == local.store_table
+      error_message = "The configuration names a table that the module does not make. Remove store.dynamodb from the file, or set store = false and grant access to your table."
+    }
+    precondition {
+      condition     = var.store || local.named_store.table == null || local.named_store.has_keys || contains(keys(var.environment), "FAIRLEAD_STORE_KEYS")
+      error_message = "The configuration names a table and no key ring, so the function would not start. Add store.keys to the file."
     }
     precondition {
       condition     = length(local.missing_variables) == 0

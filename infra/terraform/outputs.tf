@@ -23,6 +23,11 @@ output "role_names" {
   value       = { for name, role in aws_iam_role.this : name => role.name }
 }
 
+output "store_table" {
+  description = "The name of the store's table."
+  value       = one(aws_dynamodb_table.store[*].name)
+}
+
 output "execution_arn" {
   description = "With iam_authorization, callers need execute-api:Invoke on this ARN followed by /*."
   value       = local.execution_arn

@@ -123,10 +123,14 @@ variable "environment" {
     condition     = length(setintersection(keys(var.environment), ["FAIRLEAD_RESPONSE_MODE", "FAIRLEAD_DEADLINE_MS", "FAIRLEAD_EXTERNAL_URL", "FAIRLEAD_STATE_KEY"])) == 0
     error_message = "The module sets the response mode, deadline, external URL and state key itself, to match the front door."
   }
+  validation {
+    condition     = !var.store || length(setintersection(keys(var.environment), ["FAIRLEAD_STORE_TABLE", "FAIRLEAD_STORE_KEYS"])) == 0
+    error_message = "The module names its own table and key ring. To bring yours, set store = false."
+  }
 }
 
 variable "vpc" {
-  description = "Runs the functions in a VPC. The subnets need a route to Secrets Manager: a VPC endpoint or a NAT gateway."
+  description = "Runs the functions in a VPC. The subnets need a route to Secrets Manager and DynamoDB: VPC endpoints or a NAT gateway."
   type        = object({ subnet_ids = list(string), security_group_ids = list(string) })
   default     = null
 }
@@ -139,6 +143,26 @@ variable "kms_key_arns" {
 
 variable "state_key_version" {
   description = "Raise this to replace the generated state key. Sessions sealed with the one before go on."
+  type        = number
+  default     = 1
+}
+
+# Store
+
+variable "store" {
+  description = "Makes a DynamoDB table and its key ring, for what must be the same on every instance."
+  type        = bool
+  default     = true
+}
+
+variable "store_deletion_protection" {
+  description = "Keeps the table and its key ring from being destroyed. Apply with false before removing them."
+  type        = bool
+  default     = true
+}
+
+variable "store_key_version" {
+  description = "Raise this to add a key to the store's key ring. The earlier keys stay, and open what they sealed."
   type        = number
   default     = 1
 }

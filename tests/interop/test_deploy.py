@@ -19,6 +19,7 @@ import pytest
 from checkout import make, stage_binaries
 from conftest import Moto
 from harness import ROOT, TOKEN, TOOLS, Lab, Process, rpc
+from store_contract import assert_contract_holds
 
 OIDC = {"oidc": [{"name": "corp", "issuer": "https://login.example.com", "audience": "fairlead"}]}
 DOMAIN = "mcp.example.com"
@@ -83,11 +84,13 @@ class Operator:
         variables = live.get("Environment", {}).get("Variables", {})
         return self.lab.function(root / "bootstrap", root, door, self.moto.env | variables)
 
-    def readable_secrets(self, function: str) -> set[str]:
+    def policies(self, function: str) -> str:
         iam, role = self.moto.client("iam"), self.live(function)["Role"].split("/")[-1]
         names = iam.list_role_policies(RoleName=role)["PolicyNames"]
-        policies = json.dumps([iam.get_role_policy(RoleName=role, PolicyName=name) for name in names], default=str)
-        return set(re.findall(r":secret:([a-z/]+)", policies))
+        return json.dumps([iam.get_role_policy(RoleName=role, PolicyName=name) for name in names], default=str)
+
+    def readable_secrets(self, function: str) -> set[str]:
+        return set(re.findall(r":secret:([a-z/]+)", self.policies(function)))
 
 
 def flags(variables: dict[str, float]) -> list[str]:
@@ -143,7 +146,7 @@ def test_the_example_rolls_out_a_change_through_a_canary_and_rolls_it_back(opera
     assert variables["FAIRLEAD_EXTERNAL_URL"] + "/mcp" == outputs["mcp_url"]
     key_id = variables["FAIRLEAD_STATE_KEY"].removeprefix("secretsmanager:")
     assert moto.client("secretsmanager").get_secret_value(SecretId=key_id)["SecretString"] not in operator.state()
-    assert operator.readable_secrets("fairlead-aggregate") == {"callers", "provider", "fairlead/state"}
+    assert operator.readable_secrets("fairlead-aggregate") == {"callers", "provider", "fairlead/state", "fairlead/store"}
     assert operator.readable_secrets("fairlead-harpoon") == {"callers"}
 
     # The change renames the provider and drops its secret, which the first release needs.
@@ -226,6 +229,55 @@ def test_a_streaming_api_in_a_vpc_serves_and_rotates_its_key(operator: Operator,
     assert state_key("AWSPREVIOUS") == before != state_key("AWSCURRENT")
 
 
+def test_the_store_is_protected_and_its_key_ring_only_grows(operator: Operator, lab: Lab, moto: Moto) -> None:
+    operator.bundle()
+    operator.set_inputs()
+    operator.init()
+    operator.apply()
+    variables = operator.live("fairlead-aggregate")["Environment"]["Variables"]
+    dynamodb, name = moto.client("dynamodb"), variables["FAIRLEAD_STORE_TABLE"]
+    table = dynamodb.describe_table(TableName=name)["Table"]
+    assert (table["BillingModeSummary"]["BillingMode"], table["DeletionProtectionEnabled"]) == ("PAY_PER_REQUEST", True)
+    ttl = dynamodb.describe_time_to_live(TableName=name)["TimeToLiveDescription"]
+    assert ttl == {"TimeToLiveStatus": "ENABLED", "AttributeName": "expires_at"}
+    backups = dynamodb.describe_continuous_backups(TableName=name)["ContinuousBackupsDescription"]
+    assert backups["PointInTimeRecoveryDescription"]["PointInTimeRecoveryStatus"] == "ENABLED"
+    # moto's conditions are not atomic, so the races are left to dynalite.
+    assert_contract_holds(lab, moto.url, name, "--skip", "racer", "--skip", "racing")
+
+    actions = set(re.findall(r'"dynamodb:([^"]+)', operator.policies("fairlead-aggregate")))
+    assert actions == {"DeleteItem", "GetItem", "PutItem", "Query", "UpdateItem"}
+    assert f'"Resource": "{table["TableArn"]}"' in operator.policies("fairlead-aggregate")
+    assert "dynamodb" not in operator.policies("fairlead-harpoon")
+    assert "FAIRLEAD_STORE_TABLE" not in operator.live("fairlead-harpoon")["Environment"]["Variables"]
+
+    def ring() -> list[str]:
+        ring_id = variables["FAIRLEAD_STORE_KEYS"].removeprefix("secretsmanager:")
+        return moto.client("secretsmanager").get_secret_value(SecretId=ring_id)["SecretString"].split()
+
+    keys = ring()
+    for version, count in [(2, 2), (3, 3), (1, 3), (2, 4)]:
+        operator.set_inputs(store_key_version=version)
+        operator.apply()
+        before, keys = keys, ring()
+        assert (keys[: len(before)], len(set(keys))) == (before, count)
+    assert all(len(key) == 64 and key not in operator.state() for key in keys)
+    assert "No changes" in operator.plan()
+
+    operator.set_inputs(store=False)
+    with pytest.raises(AssertionError, match="(?i)protect"):
+        operator.apply()
+    assert ring() == keys
+
+    operator.set_inputs(store_deletion_protection=False)
+    operator.apply()
+    operator.set_inputs(store=False)
+    operator.apply()
+    assert dynamodb.list_tables()["TableNames"] == []
+    assert "FAIRLEAD_STORE_TABLE" not in operator.live("fairlead-aggregate")["Environment"]["Variables"]
+    assert echo(operator.start("fairlead-aggregate")) == "Echo: ahoy"
+
+
 def test_a_plan_names_every_setting_that_the_bundle_could_not_work_with(operator: Operator) -> None:
     operator.bundle(auth=OIDC, server={"members": ["corp/alice"]}, http_proxy="env:EGRESS")
     operator.set_inputs(front_door="rest", iam_authorization=True)
@@ -242,6 +294,12 @@ def test_a_plan_names_every_setting_that_the_bundle_could_not_work_with(operator
     assert "Error" not in plan.split("Changes to Outputs")[1]
     assert f'mcp_url = "https://{DOMAIN}/mcp"' in plan
     assert "disable_execute_api_endpoint = true" in plan
+
+    operator.bundle(store={"dynamodb": "ours"})
+    operator.set_inputs()
+    assert "names a table that the module does not make" in operator.plan()
+    operator.set_inputs(store=False)
+    assert "names a table and no key ring" in operator.plan()
 
 
 def test_make_deploy_uploads_the_bundle_unchanged(operator: Operator, lab: Lab, moto: Moto) -> None:
