@@ -146,7 +146,12 @@ def test_the_example_rolls_out_a_change_through_a_canary_and_rolls_it_back(opera
     assert variables["FAIRLEAD_EXTERNAL_URL"] + "/mcp" == outputs["mcp_url"]
     key_id = variables["FAIRLEAD_STATE_KEY"].removeprefix("secretsmanager:")
     assert moto.client("secretsmanager").get_secret_value(SecretId=key_id)["SecretString"] not in operator.state()
-    assert operator.readable_secrets("fairlead-aggregate") == {"callers", "provider", "fairlead/state", "fairlead/store"}
+    assert operator.readable_secrets("fairlead-aggregate") == {
+        "callers",
+        "provider",
+        "fairlead/state",
+        "fairlead/store",
+    }
     assert operator.readable_secrets("fairlead-harpoon") == {"callers"}
 
     # The change renames the provider and drops its secret, which the first release needs.
@@ -192,6 +197,7 @@ def test_a_streaming_api_in_a_vpc_serves_and_rotates_its_key(operator: Operator,
         "front_door": "rest",
         "streaming_timeout_seconds": 200,
         "iam_authorization": True,
+        "store_key_version": 2,
         "external_url": f"https://{DOMAIN}",
         "vpc": {
             "subnet_ids": [ec2.describe_subnets()["Subnets"][0]["SubnetId"]],
@@ -265,8 +271,11 @@ def test_the_store_is_protected_and_its_key_ring_only_grows(operator: Operator, 
     assert "No changes" in operator.plan()
 
     operator.set_inputs(store=False)
-    with pytest.raises(AssertionError, match="(?i)protect"):
+    with pytest.raises(AssertionError, match="DeletionProtectionEnabled"):
         operator.apply()
+    assert ring() == keys
+    destroyed = lab.run(["tofu", "destroy", "-auto-approve", "-no-color"], moto.env, check=False)
+    assert "DeletionProtectionEnabled" in destroyed.stderr
     assert ring() == keys
 
     operator.set_inputs(store_deletion_protection=False)
