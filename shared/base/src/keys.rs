@@ -8,6 +8,7 @@ use aws_lc_rs::hkdf::{HKDF_SHA256, Salt};
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
+use tokio::time::timeout;
 
 use crate::{clock, digest, random_bytes};
 
@@ -22,6 +23,8 @@ const HEADER_LEN: usize = 9;
 const MAX_MISSES: u32 = 4;
 /// After that, one more is allowed each time this has passed.
 const MISS_INTERVAL: Duration = Duration::from_secs(5);
+/// How long a caller waits for a newer key when the one at hand will do.
+const REFRESH_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Reads secrets afresh, oldest first. It bounds its own time, and its error names no secret's value.
 pub type KeySource = Arc<dyn Fn() -> BoxFuture<'static, Result<Vec<SecretString>, String>> + Send + Sync>;
@@ -126,7 +129,7 @@ impl KeyRing {
             !known.keys.is_empty() && clock::age(known.asked) >= max_age
         };
         if is_due && let Ok(_reading) = self.misses.try_lock() {
-            self.read().await;
+            _ = timeout(REFRESH_TIMEOUT, self.read()).await;
         }
         self.find(|_| true).await
     }
@@ -251,5 +254,14 @@ mod tests {
         assert!(is_newest("b").await && is_newest("b").await);
         assert_eq!(secret.lock().reads, 3);
         assert_eq!(ring.open(&[b"here"], &sealed("c")).await, Err(KeyError::Source("down".into())));
+    }
+
+    #[tokio::test]
+    async fn a_source_that_hangs_does_not_keep_a_known_key_from_sealing() {
+        let (mut ring, _) = ring(&["a"]);
+        let first = ring.newest(HOUR).await.unwrap();
+        ring.source = Arc::new(|| Box::pin(std::future::pending()));
+        clock::advance(HOUR);
+        assert!(Arc::ptr_eq(&first, &ring.newest(HOUR).await.unwrap()));
     }
 }
