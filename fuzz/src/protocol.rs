@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use fairlead_mcp::json::{self, Object};
+use fairlead_json::unique::UniqueValue;
+use fairlead_json::{Json, Object};
 use fairlead_mcp::{Answer, Channel, Endpoint, Exchange, Message, Mirrors, ReplyLimit, Request, header};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use http_body_util::BodyExt;
@@ -21,7 +22,10 @@ thread_local! {
 struct Echo;
 
 impl Endpoint for Echo {
-    const INFO: &'static str = r#"{"name":"echo","version":"1"}"#;
+    fn server_info() -> &'static Json<'static> {
+        const INFO: &Json = &Json::EMPTY_OBJECT;
+        INFO
+    }
 
     async fn answer(&self, request: Request<'_>, _: &mut Exchange) -> Answer {
         Ok(request.params.into_owned())
@@ -60,20 +64,27 @@ pub fn json(input: &str) {
     let object = Object::parse(text);
     let Some(value) = read(text) else { return };
 
-    assert_eq!(read(&json::compact(text)).as_ref(), Some(&value));
-    assert!(depth(&value) == 0 || json::is_deeper_than(text, depth(&value) - 1));
-    if let Some(items) = json::items(text) {
-        assert_eq!(read(&json::array(&items.collect::<Vec<_>>())).as_ref(), Some(&value));
+    let json = Json::parse(text).unwrap();
+    assert_eq!(read(json.borrowed().compact().text()).as_ref(), Some(&value));
+    assert!(depth(&value) == 0 || fairlead_json::is_deeper_than(text, depth(&value) - 1));
+    if let Some(items) = json.as_array() {
+        assert_eq!(read(Json::array(&items).text()).as_ref(), Some(&value));
     }
-    let Some(object) = object else { return };
-    assert_eq!(read(&object.to_json()), Some(value));
-    fairlead_mcp::legacy_tool(&object).inspect(|tool| assert_json(tool));
-    assert_json(&Mirrors::disarm(text));
+    let rewritten = json.replace_values(|string| Some(string.as_string()?.into_owned()));
+    assert_eq!(read(rewritten.as_ref().unwrap_or(&json).text()).as_ref(), Some(&value));
 
-    if let Ok(mirrors) = Mirrors::of(schema) {
+    let Some(object) = object else { return };
+    assert_eq!(read(object.to_json().text()), Some(value));
+    assert_eq!(object.to_json().as_object().unwrap().repeated_key(), None);
+    fairlead_mcp::legacy_tool(&object).inspect(|tool| assert_json(tool.text()));
+    Mirrors::disable(&json).inspect(|schema| assert_json(schema.text()));
+
+    // Arguments that repeat a key are refused whatever the headers say.
+    let has_repeats = serde_json::from_str::<UniqueValue>(text).is_err();
+    if let Some(Ok(mirrors)) = Json::parse(schema).filter(|_| !has_repeats).map(|it| Mirrors::of(&it)) {
         let mut headers = HeaderMap::new();
-        mirrors.apply(Some(text), &mut headers);
-        mirrors.verify(Some(text), &headers).unwrap();
+        mirrors.apply(&json, &mut headers);
+        mirrors.verify(&json, &headers).unwrap();
     }
 }
 

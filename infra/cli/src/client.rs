@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytes::Bytes;
 use fairlead_config::{Config, Lock, endpoint};
-use fairlead_mcp::json::{self, Object};
+use fairlead_json::Object;
 use fairlead_mcp::{Message, Version, header};
 use fairlead_mount::Gateway;
 use fairlead_outbound::Request;
@@ -79,8 +79,9 @@ impl Client {
     /// The request's result. An error reply is an error.
     pub(crate) async fn request(&self, method: &str, params: &Object<'_>) -> Result<Object<'static>> {
         let _progress = terminal::progress("Waiting for the reply", None);
-        let (status, is_stream, body) = self.post(Message::request("1", method, params).into()).await?;
-        let text = json::text(&body).context("the reply is not UTF-8")?;
+        let (status, is_stream, body) =
+            self.post(Message::request(&1_u32.into(), method, params).into_text().into()).await?;
+        let text = fairlead_json::utf8(&body).context("the reply is not UTF-8")?;
         let messages = if is_stream { events(body.clone())? } else { vec![text.into()] };
         for message in &messages {
             if let Ok(Message::Response { outcome, .. }) = Message::parse(message) {

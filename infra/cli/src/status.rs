@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use anyhow::{Result, ensure};
 use fairlead_config::{LockedProvider, Provider};
+use fairlead_json::{Json, Object};
 use fairlead_mcp::Version;
-use fairlead_mcp::json::{self, Object};
 use serde::Serialize;
 
 use crate::local::label;
@@ -150,7 +150,13 @@ fn tools(answer: &LockedProvider) -> Vec<Tool> {
         let text = |key| tool.string(key).unwrap_or_default().into_owned();
         Tool { name: text("name"), title: text("title"), description: text("description") }
     };
-    json::items(answer.tools.get()).into_iter().flatten().filter_map(Object::parse).map(tool).collect()
+    Json::from(&*answer.tools)
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Json::into_object)
+        .map(tool)
+        .collect()
 }
 
 impl Report {

@@ -6,7 +6,7 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result, bail, ensure};
 use fairlead_config::printable;
-use fairlead_mcp::json::{self, Object};
+use fairlead_json::{Json, Object};
 use serde_json::value::RawValue;
 
 use crate::client::{Client, Route};
@@ -45,9 +45,9 @@ pub(crate) async fn list(settings: &Settings, args: &ListArgs) -> Result<()> {
     let client = Client::connect(settings, &args.route).await?;
     let tools = all_tools(&client).await?;
     if args.json {
-        return terminal::print(&(json::array(&tools) + "\n"));
+        return terminal::print(&(Json::array(&tools).into_text() + "\n"));
     }
-    let tools: Vec<_> = tools.iter().filter_map(|tool| Object::parse(tool)).collect();
+    let tools: Vec<_> = tools.iter().filter_map(Json::as_object).collect();
     let line = |tool: &Object, key| summary(&tool.string(key).unwrap_or_default());
     let width = tools.iter().map(|tool| line(tool, "name").len()).max().unwrap_or(0).min(NAME_COLUMN);
     let mut table = String::new();
@@ -64,17 +64,17 @@ pub(crate) async fn list(settings: &Settings, args: &ListArgs) -> Result<()> {
     terminal::print(&table)
 }
 
-async fn all_tools(client: &Client) -> Result<Vec<String>> {
+async fn all_tools(client: &Client) -> Result<Vec<Json<'static>>> {
     let (mut tools, mut params, mut gaps) = (Vec::new(), Object::new(), HashSet::new());
     for _ in 0..MAX_PAGES {
         let page = client.request("tools/list", &params).await?;
-        let listed = page.get("tools").and_then(json::items).context("the reply has no list of tools")?;
-        tools.extend(listed.map(String::from));
+        let listed = page.get("tools").and_then(Json::as_array).context("the reply has no list of tools")?;
+        tools.extend(listed.into_iter().map(Json::into_owned));
         for gap in left_out(&page).into_iter().filter(|gap| gaps.insert(gap.clone())) {
             terminal::note(gap);
         }
         let Some(cursor) = page.string("nextCursor") else { return Ok(tools) };
-        params.set_string("cursor", &cursor);
+        params.set("cursor", &*cursor);
     }
     bail!("the list has over {MAX_PAGES} pages")
 }
@@ -82,7 +82,7 @@ async fn all_tools(client: &Client) -> Result<Vec<String>> {
 /// What the gateway says it left out of a list.
 fn left_out(page: &Object) -> Vec<String> {
     let Some(meta) = page.object("_meta") else { return Vec::new() };
-    let gaps = meta.get(LEFT_OUT).and_then(json::items).into_iter().flatten().filter_map(Object::parse);
+    let gaps = meta.items(LEFT_OUT).into_iter().filter_map(Json::into_object);
     let text = |gap: &Object, key| gap.string(key).unwrap_or_default().into_owned();
     gaps.map(|gap| format!("{} is left out: {}", text(&gap, "provider"), text(&gap, "reason"))).collect()
 }
@@ -91,16 +91,17 @@ pub(crate) async fn call(settings: &Settings, args: &CallArgs) -> Result<()> {
     let text = if args.arguments == "-" { io::read_to_string(io::stdin())? } else { args.arguments.clone() };
     let arguments: &RawValue =
         serde_json::from_str(text.trim_start_matches('\u{feff}')).context("the arguments are not JSON")?;
-    ensure!(arguments.get().starts_with('{'), r#"the arguments are a JSON object, such as '{{"id": "42"}}'"#);
+    let arguments = Json::from(arguments);
+    ensure!(arguments.is_object(), r#"the arguments are a JSON object, such as '{{"id": "42"}}'"#);
 
     let client = Client::connect(settings, &args.route).await?;
-    let params = Object::new().with_string("name", &args.name).with("arguments", arguments.get());
+    let params = Object::new().with("name", &*args.name).with("arguments", arguments);
     let result = client.request("tools/call", &params).await?;
-    let failed = result.get("isError") == Some("true");
+    let failed = result.is_true("isError");
     if failed && !args.json {
         bail!("{}", readable(&result));
     }
-    let output = if args.json { result.to_json() } else { readable(&result) } + "\n";
+    let output = if args.json { result.to_json().into_text() } else { readable(&result) } + "\n";
     // A pipe gets the text as it came, and a terminal nothing that it would obey.
     terminal::print(&if io::stdout().is_terminal() { printable(&output) } else { output.as_str().into() })?;
     ensure!(!failed, "the tool reported an error");
@@ -109,14 +110,14 @@ pub(crate) async fn call(settings: &Settings, args: &CallArgs) -> Result<()> {
 
 /// A result's text blocks, or its structured content when it has nothing else.
 fn readable(result: &Object) -> String {
-    let blocks = result.get("content").and_then(json::items).into_iter().flatten().filter_map(Object::parse);
+    let blocks = result.items("content").into_iter().filter_map(Json::into_object);
     let text = |block: Object| match block.string("text") {
         Some(text) => text.into_owned(),
         None => format!("[{} content: see it with --json]", block.string("type").unwrap_or_default()),
     };
     let texts: Vec<_> = blocks.map(text).collect();
     if texts.is_empty() {
-        result.get("structuredContent").unwrap_or_default().into()
+        result.get("structuredContent").map(Json::to_string).unwrap_or_default()
     } else {
         texts.join("\n")
     }

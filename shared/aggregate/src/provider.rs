@@ -1,87 +1,89 @@
 //! One configured MCP server.
 
 use std::error::Error;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use fairlead_auth::Caller;
-use fairlead_config::{Era, LockedProvider, Sessions};
-use fairlead_credentials::Credential;
-use fairlead_mcp::{Version, header};
-use fairlead_outbound::Client;
-use http::header::{ACCEPT, CONTENT_TYPE};
-use http::{HeaderMap, HeaderValue};
-use url::Url;
+use fairlead_auth::{Caller, Reach};
+use fairlead_base::BackgroundTasks;
+use fairlead_client::{
+    Connection, Era, HttpTransport, ProtocolState, Server, ServerSettings, Session, SessionPool,
+};
+use fairlead_config::{Config, Lock, LockedProvider, Secrets};
+use fairlead_credentials::{Credential, Credentials};
+use fairlead_mcp::{RpcError, Version};
+use fairlead_outbound::Outbound;
+use fairlead_tools::{CallError, Failure};
+use tokio::time::Instant;
 
-use crate::catalog::{Reviewed, Section};
-use crate::{Parts, Trouble};
+use crate::error::ProviderError;
+
+pub(crate) struct ProviderParts<'a> {
+    pub(crate) config: &'a Config,
+    pub(crate) secrets: &'a Secrets,
+    pub(crate) lock: Option<&'a Arc<Lock>>,
+    pub(crate) outbound: &'a Outbound,
+    pub(crate) credentials: &'a Credentials,
+    pub(crate) pool: SessionPool,
+    pub(crate) tasks: &'a BackgroundTasks,
+}
 
 pub(crate) struct Provider {
-    /// Tells it from another org's provider of the same name.
+    /// Its position in the file, which tells it from another org's provider of the same name.
     pub(crate) id: u32,
     pub(crate) name: Arc<str>,
     pub(crate) config: fairlead_config::Provider,
-    pub(crate) address: Result<Address, Trouble>,
-    /// `Ok(None)` when there is no lock.
-    pub(crate) reviewed: Result<Option<Reviewed>, Trouble>,
-    habits: Mutex<Habits>,
+    server: Result<Arc<Server>, ProviderError>,
+    credential: Option<Credential>,
+    /// The lock, and this provider's position in it.
+    locked: Option<(Arc<Lock>, usize)>,
 }
 
-pub(crate) struct Address {
-    pub(crate) url: Url,
-    /// What every request carries.
-    pub(crate) headers: HeaderMap,
-    pub(crate) client: Client,
-    pub(crate) credential: Credential,
-}
-
-/// What this instance has learned of a provider's ways. None of it is any caller's.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Habits {
-    /// The newest version that it speaks.
-    pub(crate) version: Option<Version>,
-    /// Whether it answers `initialize` with a session. One that speaks both eras may.
-    pub(crate) sessions: Option<bool>,
-    /// It has turned down a GET stream.
-    pub(crate) no_side_stream: bool,
+/// A provider as one caller reaches it.
+#[derive(Clone)]
+pub(crate) struct ProviderLink {
+    pub(crate) provider: Arc<Provider>,
+    pub(crate) caller: Caller,
+    /// The client's own session with it, if there is one.
+    pub(crate) session: Option<Session>,
 }
 
 impl Provider {
-    pub(crate) fn new(id: u32, config: &fairlead_config::Provider, parts: &Parts) -> Self {
-        let address = Address::new(config, parts).map_err(|error| {
+    pub(crate) fn new(id: u32, config: &fairlead_config::Provider, parts: &ProviderParts) -> Self {
+        let left_out = |reason: &dyn std::fmt::Display| {
             if config.enabled {
                 tracing::error!(
                     provider = config.name,
                     org = config.org,
-                    "the provider is left out: {error}"
+                    "the provider is left out: {reason}"
                 );
             }
-            Trouble::Unconfigured
+        };
+        let locked = parts.lock.and_then(|lock| {
+            let is_this = |locked: &LockedProvider| locked.name == config.name && locked.org == config.org;
+            Some((Arc::clone(lock), lock.providers.iter().position(is_this)?))
         });
-        let reviewed = parts
-            .lock
-            .as_ref()
-            .map(|lock| Reviewed::find(lock, config).ok_or(Trouble::NotLocked))
-            .transpose();
-        if reviewed.is_err() && config.enabled {
-            tracing::error!(
-                provider = config.name,
-                org = config.org,
-                "the provider is left out: run `fairlead lock` to review it"
-            );
-        }
-        let habits = Habits::expected(config, reviewed.iter().flatten().next().map(Reviewed::locked));
-        Self {
-            id,
-            name: config.name.as_str().into(),
-            config: config.clone(),
-            address,
-            reviewed,
-            habits: habits.into(),
-        }
+        let connected = connect(id, config, parts, locked.as_ref().map(|(lock, at)| &lock.providers[*at]));
+        let (server, credential) = connected.map_err(|error| left_out(&error)).ok().unzip();
+        let server = if parts.lock.is_some() && locked.is_none() {
+            left_out(&"run `fairlead lock` to review it");
+            Err(ProviderError::NotLocked)
+        } else {
+            server.map(Arc::new).ok_or(ProviderError::Unconfigured)
+        };
+        Self { id, name: config.name.as_str().into(), config: config.clone(), server, credential, locked }
     }
 
-    pub(crate) fn habits(&self) -> MutexGuard<'_, Habits> {
-        self.habits.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Fails for a provider that could not be set up, or that the lock lacks.
+    pub(crate) fn server(&self) -> Result<&Arc<Server>, ProviderError> {
+        self.server.as_ref().map_err(Clone::clone)
+    }
+
+    pub(crate) fn locked(&self) -> Option<&LockedProvider> {
+        self.locked.as_ref().map(|(lock, position)| &lock.providers[*position])
+    }
+
+    pub(crate) fn protocol(&self) -> ProtocolState {
+        self.server.as_ref().map(|server| server.protocol()).unwrap_or_default()
     }
 
     /// What stands before its names and URIs.
@@ -94,56 +96,68 @@ impl Provider {
     }
 
     pub(crate) fn has_credential_for(&self, caller: &Caller) -> bool {
-        self.address.as_ref().map_or(true, |address| address.credential.serves(caller))
+        self.credential.as_ref().is_none_or(|credential| credential.serves(caller))
     }
 
-    /// Whether it is told who is calling.
-    pub(crate) fn is_per_caller(&self) -> bool {
-        self.config.depends_on_caller()
+    /// Whether it is turned on and can act for `caller`.
+    pub(crate) fn is_offered_to(&self, caller: &Caller) -> bool {
+        self.config.enabled && self.has_credential_for(caller)
     }
 
-    /// Whether a 2025-era client that initializes should get a session of its own here.
-    pub(crate) fn may_issue_client_sessions(&self) -> bool {
-        self.config.sessions == Sessions::Client
-            && self.reviewed.is_ok()
-            && self.habits().sessions != Some(false)
+    /// Whether it is offered to `caller`, and the access rules leave them any of it.
+    pub(crate) fn serves(&self, caller: &Caller) -> bool {
+        self.is_offered_to(caller) && caller.reach(&self.name) != Reach::None
     }
 
-    /// A tool's or prompt's own name from its public one, where that can be told without asking the provider.
-    pub(crate) fn presumed_original<'a>(&'a self, section: Section, unprefixed: &'a str) -> Option<&'a str> {
-        let renamed = self.config.tools.iter().find(|(_, tool)| tool.name.as_deref() == Some(unprefixed));
-        let original = renamed.filter(|_| section == Section::Tools).map(|(original, _)| original.as_str());
-        original.or((!fairlead_mcp::may_be_altered(unprefixed)).then_some(unprefixed))
+    /// `deadline`, or the end of this provider's time for discovery if that is sooner.
+    pub(crate) fn discovery_deadline(&self, deadline: Instant) -> Instant {
+        deadline.min(Instant::now() + self.config.discovery_timeout())
     }
 }
 
-impl Address {
-    fn new(config: &fairlead_config::Provider, parts: &Parts) -> Result<Self, Box<dyn Error>> {
-        let url = config.endpoint(parts.secrets)?;
-        let mut headers = config.header_map(parts.secrets)?;
-        headers.insert(CONTENT_TYPE, header::JSON);
-        headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-        let proxy = parts.config.proxy(config.http_proxy.as_ref(), parts.secrets)?;
-        let route = proxy.into();
-        let credential = parts.credentials.for_upstream(config.org.as_deref(), &config.name, &config.auth)?;
-        Ok(Self { client: parts.outbound.client(&url, route), url, headers, credential })
-    }
+fn connect(
+    id: u32,
+    config: &fairlead_config::Provider,
+    parts: &ProviderParts,
+    locked: Option<&LockedProvider>,
+) -> Result<(Server, Credential), Box<dyn Error>> {
+    let (url, headers) = (config.endpoint(parts.secrets)?, config.header_map(parts.secrets)?);
+    let proxy = parts.config.proxy(config.http_proxy.as_ref(), parts.secrets)?;
+    let credential = parts.credentials.for_upstream(config.org.as_deref(), &config.name, &config.auth)?;
+    let client = parts.outbound.client(&url, proxy.into());
+    let transport = HttpTransport::new(url, headers, client, credential.clone(), parts.tasks.clone());
+
+    let era = config.era.map(|era| match era {
+        fairlead_config::Era::Modern => Era::Modern,
+        fairlead_config::Era::Legacy => Era::Legacy,
+    });
+    let version = locked.and_then(|locked| Version::parse(&locked.protocol_version));
+    let expected = ProtocolState::expected(era, version, locked.map(|locked| locked.sessions));
+    let (pool, tasks) = (parts.pool.clone(), parts.tasks.clone());
+    let settings = ServerSettings { id, era, handshake_timeout: config.discovery_timeout(), pool, tasks };
+    Ok((Server::new(transport, settings, expected), credential))
 }
 
-impl Habits {
-    fn expected(config: &fairlead_config::Provider, locked: Option<&LockedProvider>) -> Self {
-        let version = locked.and_then(|locked| Version::parse(&locked.protocol_version));
-        let sessions = locked.map(|locked| locked.sessions);
-        let (version, sessions) = match config.era {
-            Some(Era::Modern) => (Some(Version::MODERN), Some(false)),
-            Some(Era::Legacy) => (version.filter(|version| !version.is_modern()), sessions),
-            None => (version, sessions),
-        };
-        Self { version, sessions, no_side_stream: false }
+impl ProviderLink {
+    pub(crate) fn connection(&self) -> Result<Connection, ProviderError> {
+        Ok(Connection::new(Arc::clone(self.provider.server()?), self.caller.clone(), self.session.clone()))
     }
 
-    /// The version to speak, where a request needs no handshake before it.
-    pub(crate) fn stateless_version(self) -> Option<Version> {
-        self.version.filter(|version| version.is_modern() || self.sessions == Some(false))
+    /// What a call is told when this provider fails it.
+    pub(crate) fn failure(&self, error: &ProviderError, may_have_run: bool) -> CallError {
+        if self.has_lost_own_session(error) && !may_have_run {
+            return RpcError::session_not_found().into();
+        }
+        CallError::Failed(Failure {
+            subject: format!("provider {}: request failed", self.provider.name),
+            cause: error.to_string(),
+            may_have_run,
+            is_outage: !matches!(error, ProviderError::Client(error) if error.is_too_large()),
+        })
+    }
+
+    /// Whether the client has to initialize again.
+    pub(crate) fn has_lost_own_session(&self, error: &ProviderError) -> bool {
+        self.session.is_some() && *error == ProviderError::SESSION_LOST
     }
 }

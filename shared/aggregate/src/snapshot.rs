@@ -3,17 +3,19 @@
 use std::sync::Arc;
 
 use fairlead_auth::{Caller, Reach};
+use fairlead_cache::MAX_FETCHES;
 use fairlead_config::{Era, LockedProvider};
+use fairlead_json::Json;
 use fairlead_mcp::Version;
-use fairlead_mcp::json::{self, Object};
+use fairlead_tools::{Entry, Section, policy};
 use futures_util::stream::{self, StreamExt};
 use serde::Serialize;
-use serde_json::value::RawValue;
 use tokio::time::Instant;
 
-use crate::catalog::{Entry, Listing, MAX_FETCHES, Section};
-use crate::upstream::Upstream;
-use crate::{Aggregate, Trouble};
+use crate::aggregate::Aggregate;
+use crate::catalog::Profile;
+use crate::error::ProviderError;
+use crate::provider::{Provider, ProviderLink};
 
 /// A snapshot is an overview. The whole of a description is in `tools/list`.
 const MAX_TEXT: usize = 1024;
@@ -50,90 +52,89 @@ pub struct FederatedTool {
 
 impl Aggregate {
     /// Every provider that the access rules let `caller` know of, in order.
-    pub async fn snapshot(self: &Arc<Self>, caller: &Caller, deadline: Instant) -> Vec<FederatedProvider> {
+    pub async fn snapshot(&self, caller: &Caller, deadline: Instant) -> Vec<FederatedProvider> {
         let known =
-            self.providers.visible(caller).filter(|provider| caller.reach(&provider.name) != Reach::None);
-        let looks: Vec<_> = known.map(|provider| self.upstream(provider, caller).look(deadline)).collect();
-        stream::iter(looks).buffered(MAX_FETCHES).collect().await
+            self.providers.directory.visible(caller).filter(|it| caller.reach(&it.name) != Reach::None);
+        let checks: Vec<_> = known.map(|provider| self.check(provider, caller, deadline)).collect();
+        stream::iter(checks).buffered(MAX_FETCHES).collect().await
     }
 
     /// What a provider offers `caller`, as it sends it. For the operator: no access rule is applied.
     pub async fn inspect(
-        self: &Arc<Self>,
+        &self,
         caller: &Caller,
         org: Option<&str>,
         name: &str,
         deadline: Instant,
-    ) -> Result<LockedProvider, Trouble> {
-        let provider = self.providers.owned_by(org, name).ok_or(Trouble::NotForCaller)?;
-        let upstream = self.upstream(provider, caller);
-        let deadline = upstream.discovery_deadline(deadline);
-        let profile = upstream.introduce(deadline).await?;
+    ) -> Result<LockedProvider, ProviderError> {
+        let provider = self.providers.directory.owned_by(org, name).ok_or(ProviderError::NotForCaller)?;
+        let link = ProviderLink { provider: Arc::clone(provider), caller: caller.clone(), session: None };
+        let (connection, deadline) = (link.connection()?, provider.discovery_deadline(deadline));
+        let profile = Profile::of(&connection.describe(deadline).await?);
         let list = async |section| {
-            let pages =
-                if profile.offers(section) { Some(upstream.pages(section, deadline).await?) } else { None };
-            raw(json::array(&pages.unwrap_or_default().items().collect::<Vec<_>>()))
+            if !profile.offers(section) {
+                return Ok::<_, ProviderError>(Json::EMPTY_ARRAY);
+            }
+            let pages = self.catalog.fetch_pages(&link, section, deadline).await?;
+            Ok(Json::array(&pages.items().collect::<Vec<_>>()))
         };
         let lists = tokio::try_join!(list(Section::Tools), list(Section::Prompts));
-        upstream.close_pooled(deadline).await;
+        connection.close_pooled(deadline).await;
         let (tools, prompts) = lists?;
 
-        let version = provider.habits().version.unwrap_or(Version::NEWEST_LEGACY);
-        // A provider of both eras may have sessions for clients of the earlier one.
-        if version.is_modern() && provider.config.era != Some(Era::Modern) {
-            match upstream.initialize(Version::NEWEST_LEGACY, "{}", deadline).await {
-                Ok(handshake) => upstream.hang_up(&handshake.line, deadline).await,
-                Err(trouble) if trouble.hints_at_other_era() => {}
-                Err(trouble) => return Err(trouble),
-            }
+        let version = provider.protocol().version.unwrap_or(Version::NEWEST_LEGACY);
+        // A provider of both eras may issue sessions to clients of the earlier one.
+        if version.is_modern()
+            && provider.config.era != Some(Era::Modern)
+            && let Some(handshake) =
+                connection.initialize(Version::NEWEST_LEGACY, &Json::EMPTY_OBJECT, deadline).await?
+        {
+            connection.close(&handshake.session, deadline).await;
         }
-        let sessions = provider.habits().sessions == Some(true);
         Ok(LockedProvider {
             name: provider.config.name.clone(),
             org: provider.config.org.clone(),
             protocol_version: version.to_string(),
-            sessions,
-            per_caller: provider.is_per_caller(),
-            capabilities: raw(profile.capabilities.clone())?,
-            instructions: profile.instructions.clone(),
-            tools,
-            prompts,
+            sessions: provider.protocol().issues_sessions == Some(true),
+            per_caller: provider.config.depends_on_caller(),
+            capabilities: profile.capabilities.into_raw(),
+            instructions: profile.instructions,
+            tools: tools.into_raw(),
+            prompts: prompts.into_raw(),
         })
     }
-}
 
-impl Upstream {
-    async fn look(self, deadline: Instant) -> FederatedProvider {
-        let Self { provider, caller, .. } = &self;
-        let found = match (provider.config.enabled, provider.has_credential_for(caller)) {
-            (false, _) => Err(Trouble::Disabled),
-            (_, false) => Err(Trouble::NotForCaller),
-            _ => self.fetch_listing(Section::Tools, self.discovery_deadline(deadline)).await,
+    async fn check(&self, provider: &Arc<Provider>, caller: &Caller, deadline: Instant) -> FederatedProvider {
+        let link = ProviderLink { provider: Arc::clone(provider), caller: caller.clone(), session: None };
+        let list = match (provider.config.enabled, provider.has_credential_for(caller)) {
+            (false, _) => Err(ProviderError::Disabled),
+            (_, false) => Err(ProviderError::NotForCaller),
+            _ => self.catalog.fetch_list(&link, Section::Tools, provider.discovery_deadline(deadline)).await,
         };
-        let error = found.as_ref().err().map(Trouble::to_string);
-        let listing: Arc<Listing> = found.unwrap_or_default();
-        let open =
-            listing.entries.iter().filter(|entry| entry.is_open_to(caller, &provider.name, Section::Tools));
+        let error = list.as_ref().err().map(ProviderError::to_string);
+        let list = list.unwrap_or_default();
+        let shown = list
+            .listing
+            .entries()
+            .iter()
+            .filter(|it| policy::shows(caller, Section::Tools, &provider.name, it));
+        // Problems name tools, which the rules might keep from this caller.
+        let may_see_problems = caller.reach(&provider.name) == Reach::All;
         FederatedProvider {
             name: provider.config.name.clone(),
             display_name: provider.config.display_name.clone(),
             reachable: error.is_none(),
-            protocol_version: provider.habits().version.map(Version::as_str),
+            protocol_version: provider.protocol().version.map(Version::as_str),
             error,
-            tools: open.map(FederatedTool::of).collect(),
-            // They name tools that the rules might have kept from this caller.
-            problems: if caller.reach(&provider.name) == Reach::All {
-                listing.problems.clone()
-            } else {
-                Vec::new()
-            },
+            tools: shown.map(FederatedTool::of).collect(),
+            problems: if may_see_problems { list.problems.clone() } else { Vec::new() },
         }
     }
 }
 
 impl FederatedTool {
     fn of(entry: &Entry) -> Self {
-        let definition = Object::parse(&entry.json).unwrap_or_default();
+        let definition = entry.definition.as_object().unwrap_or_default();
         let text = |key| definition.string(key).map(|text| text[..text.floor_char_boundary(MAX_TEXT)].into());
         Self {
             name: entry.original.to_string(),
@@ -142,8 +143,4 @@ impl FederatedTool {
             description: text("description"),
         }
     }
-}
-
-fn raw(json: String) -> Result<Box<RawValue>, Trouble> {
-    RawValue::from_string(json).map_err(|_| Trouble::Malformed("sent something other than JSON"))
 }

@@ -3,8 +3,11 @@
 //! The original stays whole and unescaped, so a URI template still expands. MCP Apps hosts look
 //! for the scheme `ui`, so those URIs keep it.
 
-use fairlead_mcp::json::Object;
+use fairlead_json::Object;
 use memchr::memmem;
+
+/// The resource in which the endpoint describes itself.
+pub(crate) const ABOUT: &str = "fairlead://about";
 
 const APP: &str = "ui://";
 const OTHER: &str = "fairlead://";
@@ -35,7 +38,7 @@ pub(crate) fn may_expand(template: &str, uri: &str) -> bool {
 /// Makes the URIs in a result public. Tells whether it had any.
 pub(crate) fn publish_result(provider: &str, result: &mut Object) -> bool {
     let has_uri =
-        |key| result.get(key).is_some_and(|json| memmem::find(json.as_bytes(), b"\"uri\"").is_some());
+        |key| result.get(key).is_some_and(|json| memmem::find(json.text().as_bytes(), b"\"uri\"").is_some());
     let [content, messages, contents] = ["content", "messages", "contents"].map(has_uri);
     let block = |block: &mut Object| publish_block(provider, block);
     (content && result.edit_each("content", block))
@@ -46,7 +49,7 @@ pub(crate) fn publish_result(provider: &str, result: &mut Object) -> bool {
 
 /// Makes the URI of a tool's or a result's MCP App public.
 pub(crate) fn publish_app(provider: &str, holder: &mut Object) -> bool {
-    holder.get("_meta").is_some_and(|meta| meta.contains("resourceUri"))
+    holder.get("_meta").is_some_and(|meta| meta.text().contains("resourceUri"))
         && holder.edit_object("_meta", |meta| {
             meta.edit_object("ui", |ui| publish(provider, ui, "resourceUri"))
                 | publish(provider, meta, "ui/resourceUri")

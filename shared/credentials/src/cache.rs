@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::time::{Duration, SystemTime};
 
-use fairlead_base::clock;
+use fairlead_base::{Digest, clock};
 use fairlead_outbound::Failure;
 use http::HeaderValue;
 use quick_cache::Weighter;
@@ -16,8 +16,8 @@ const CACHE_BYTES: u64 = 8 << 20;
 /// A token is not sent in its last minute, or in the last half of a shorter life.
 const MARGIN: Duration = Duration::from_mins(1);
 
-/// What the token is for, and whom where that matters.
-pub(crate) type Key = ([u8; 32], Option<[u8; 32]>);
+/// The upstream that a token is for, and the caller if each has their own.
+pub(crate) type Key = (Digest, Option<Digest>);
 
 #[derive(Clone)]
 pub(crate) struct Token {
@@ -53,25 +53,27 @@ impl Token {
 }
 
 impl TokenCache {
-    /// `refused` is a token that the upstream has turned down. If another request has replaced it, that one serves.
     pub(crate) async fn get<Fetch: Future<Output = Entry>>(
         &self,
         key: &Key,
-        refused: Option<&HeaderValue>,
         fetch: impl FnOnce() -> Fetch,
         deadline: Instant,
     ) -> Result<HeaderValue, SendError> {
-        let serves = |token: &Token| token.is_usable() && Some(&token.authorization) != refused;
         if let Some(Ok(token)) = self.0.get(key)
-            && serves(&token)
+            && token.is_usable()
         {
             return Ok(token.authorization);
         }
-        self.0.remove_if(key, |entry| !entry.as_ref().is_ok_and(serves));
+        self.0.remove_if(key, |entry| !entry.as_ref().is_ok_and(Token::is_usable));
         let shared = self.0.get_or_insert_async(key, async { Ok::<_, Infallible>(fetch().await) });
         let Ok(entry) =
             timeout_at(deadline, shared).await.map_err(|_| SendError::TokenEndpoint(Failure::Timeout))?;
         entry.map(|token| token.authorization)
+    }
+
+    /// Drops a token that the upstream has refused, unless another request has already replaced it.
+    pub(crate) fn forget(&self, key: &Key, refused: &HeaderValue) {
+        self.0.remove_if(key, |entry| entry.as_ref().is_ok_and(|token| token.authorization == refused));
     }
 }
 

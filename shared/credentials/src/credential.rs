@@ -55,8 +55,12 @@ impl Credential {
             }
     }
 
-    /// Sends `request` with the credential. After a 401, which says that nothing ran, a token is renewed once.
-    /// A 401 that is returned is the upstream's verdict on the gateway, never one on the caller.
+    /// Whether a request that got a 401 would carry another token if it were sent again.
+    pub fn is_renewable(&self) -> bool {
+        matches!(self.0.kind, Kind::Token(..))
+    }
+
+    /// Sends `request` once, with the credential. A 401 is about that credential, never about the caller's own.
     pub async fn send(
         &self,
         client: &Client,
@@ -76,7 +80,7 @@ impl Credential {
                 name_tenant(&mut request, caller)?;
             }
             Kind::Sigv4(signer) => signer.sign(&mut request).ok_or(SendError::Signing)?,
-            // Boxed, so that the other kinds do not carry room for two requests and a token's fetch.
+            // Boxed, so that the other kinds do not carry room for a token's fetch.
             Kind::Token(source, cache) => {
                 return Box::pin(source.send(cache, client, request, caller, deadline)).await;
             }
@@ -99,16 +103,13 @@ impl Source {
             request.headers.insert(USER, text(caller.name())?);
         }
         let key = self.key(caller);
-        let token = cache.get(&key, None, || self.obtain(caller, deadline), deadline).await?;
+        let token = cache.get(&key, || self.obtain(caller, deadline), deadline).await?;
         request.headers.insert(AUTHORIZATION, token.clone());
-        let response = client.send(request.clone(), deadline).await?;
-        if response.status() != StatusCode::UNAUTHORIZED {
-            return Ok(response);
+        let response = client.send(request, deadline).await?;
+        if response.status() == StatusCode::UNAUTHORIZED {
+            cache.forget(&key, &token);
         }
-        drop(response);
-        let renewed = cache.get(&key, Some(&token), || self.obtain(caller, deadline), deadline).await?;
-        request.headers.insert(AUTHORIZATION, renewed);
-        Ok(client.send(request, deadline).await?)
+        Ok(response)
     }
 
     fn key(&self, caller: &Caller) -> Key {

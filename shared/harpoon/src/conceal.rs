@@ -6,12 +6,12 @@ use percent_encoding::{percent_decode, percent_decode_str};
 use secrecy::{ExposeSecret, SecretString};
 use url::{Position, Url};
 
-use crate::links;
+use crate::urls;
 
-/// A shorter value, such as a version number kept in a variable, would be found in innocent headers.
+/// A shorter value, such as a version number kept in a variable, would match unrelated headers.
 const MIN_SECRET_BYTES: usize = 6;
 
-/// A value this long is not found in innocent data either.
+/// A value this long does not turn up in a body by chance, so it is replaced wherever it stands.
 const UNMISTAKABLE_BYTES: usize = 16;
 
 /// The texts that no header may show.
@@ -24,7 +24,7 @@ impl Private {
     pub(crate) fn new(origin: &Url, mut query_secrets: Vec<SecretString>) -> Self {
         query_secrets.retain(|secret| secret.expose_secret().len() >= MIN_SECRET_BYTES);
         let host = origin.host_str().unwrap_or_default();
-        // A bare name such as `api` turns up in innocent text, so it counts only as a URL's host.
+        // A bare name such as `api` turns up in unrelated text, so it counts only as a URL's host.
         Self {
             host: if host.contains(['.', ':']) { host.into() } else { format!("//{host}") },
             query_secrets,
@@ -34,7 +34,7 @@ impl Private {
     /// A link to the target's own host becomes relative, since a `201`'s `Location` and the next page
     /// are worth having. A header that still shows something private goes.
     pub(crate) fn conceal(&self, template: &Template, headers: &mut HeaderMap) {
-        links::edit(headers, |link| relative(template, link));
+        urls::edit_headers(headers, |link| relative(template, link));
         let revealing = headers.iter().filter(|(_, value)| self.shows_in(value));
         for name in revealing.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
             headers.remove(name);
@@ -59,7 +59,7 @@ impl Private {
     }
 
     fn shows_in(&self, value: &HeaderValue) -> bool {
-        // Twice, as a sign-in redirect holds the request's URL inside its own.
+        // Decoded twice, because a sign-in redirect holds the request's encoded URL inside its own.
         let once = percent_decode(value.as_bytes()).decode_utf8_lossy();
         let decoded = percent_decode_str(&once).decode_utf8_lossy();
         let has = |text: &str| {

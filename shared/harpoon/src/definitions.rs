@@ -1,11 +1,15 @@
 //! The definitions of the generic tools, which take a target's label as an argument.
 
-use fairlead_auth::Caller;
 use fairlead_template::Template;
 use fairlead_template::limits::{DEFAULT_TIMEOUT_MS, TIMEOUT_MS};
 use serde_json::{Value, json};
 
-use crate::{Harpoon, PROVIDER};
+/// The most that a caller may ask for in one call.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    pub(crate) max_response_bytes: usize,
+    pub(crate) max_redirects: usize,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Generic {
@@ -17,6 +21,8 @@ pub(crate) enum Generic {
 
 impl Generic {
     pub(crate) const ALL: [Self; 4] = [Self::Exact, Self::Read, Self::Write, Self::List];
+    /// Exact targets have no schema of their own, so `/mcp` reaches them through these.
+    pub(crate) const FOR_EXACT_TARGETS: [Self; 2] = [Self::Exact, Self::List];
 
     /// Writes have a tool of their own, so that approving the read-only one approves no write.
     pub(crate) fn of(template: &Template) -> Self {
@@ -24,16 +30,13 @@ impl Generic {
     }
 
     pub(crate) fn name(self) -> &'static str {
+        let [list, exact, read, write] = fairlead_config::Harpoon::GENERIC_TOOLS;
         match self {
-            Self::List => "list_targets",
-            Self::Exact => "call_target",
-            Self::Read => "call_target_template",
-            Self::Write => "call_target_write",
+            Self::List => list,
+            Self::Exact => exact,
+            Self::Read => read,
+            Self::Write => write,
         }
-    }
-
-    pub(crate) fn is_denied(self, caller: &Caller) -> bool {
-        caller.is_denied(PROVIDER, self.name())
     }
 
     pub(crate) fn is_read_only(self) -> bool {
@@ -58,8 +61,8 @@ impl Generic {
     }
 }
 
-impl Harpoon {
-    pub(crate) fn definition(&self, tool: Generic) -> Value {
+impl Limits {
+    pub(crate) fn definition(self, tool: Generic) -> Value {
         let read_only = tool.is_read_only();
         json!({
             "name": tool.name(),
@@ -79,12 +82,12 @@ impl Harpoon {
         schema
     }
 
-    pub(crate) fn size_schema(&self) -> Value {
+    pub(crate) fn size_schema(self) -> Value {
         let most = self.max_response_bytes;
         json!({"type": "integer", "minimum": 1, "maximum": most, "default": most})
     }
 
-    fn input_schema(&self, tool: Generic) -> Value {
+    fn input_schema(self, tool: Generic) -> Value {
         let words = json!({"type": "array", "items": {"type": "string"}});
         let label = json!({"type": "string", "description": "A label from list_targets"});
         let headers = json!({"type": "object", "additionalProperties": {"type": "string"}});
@@ -124,7 +127,7 @@ impl Harpoon {
     }
 }
 
-/// Nothing tells a write that only adds from one that destroys, so each counts as destructive.
+/// A template cannot tell a write that only adds from one that destroys, so every write counts as destructive.
 pub(crate) fn annotations(read_only: bool, idempotent: bool, open_world: bool) -> Value {
     json!({
         "readOnlyHint": read_only,

@@ -1,73 +1,53 @@
-//! The Harpoon endpoint: the generic tools, with results as programs want them.
+//! `/harpoon`: the generic tools, with results as programs want them.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use fairlead_auth::Caller;
-use fairlead_mcp::json::Object;
+use fairlead_json::{Json, Object};
 use fairlead_mcp::{Answer, Endpoint, Exchange, Method, Request, RpcError};
-use serde_json::Value;
+use fairlead_tools::{Section, ToolCall, ToolSource};
 
-use crate::Harpoon;
-use crate::definitions::Generic;
-use crate::execute::Call;
+use crate::harpoon::Harpoon;
+use crate::source::HarpoonTools;
 
 const INSTRUCTIONS: &str = "Harpoon sends HTTP requests to targets that the operator has fixed. Call list_targets \
     first. An entry with an invocation names the tool and the arguments that it takes; any other is for call_target.";
 
-/// The Harpoon endpoint as one caller finds it.
-pub struct View {
-    pub(crate) harpoon: Arc<Harpoon>,
-    pub(crate) caller: Caller,
+static INFO: LazyLock<Json> =
+    LazyLock::new(|| Object::new().with("name", "harpoon").with("version", env!("CARGO_PKG_VERSION")).into());
+
+pub struct HarpoonEndpoint {
+    harpoon: Arc<Harpoon>,
+    caller: Caller,
 }
 
-impl Endpoint for View {
-    const INFO: &'static str =
-        concat!(r#"{"name":"harpoon","version":""#, env!("CARGO_PKG_VERSION"), r#""}"#);
+impl Harpoon {
+    pub fn endpoint(self: Arc<Self>, caller: Caller) -> HarpoonEndpoint {
+        HarpoonEndpoint { harpoon: self, caller }
+    }
+}
+
+impl Endpoint for HarpoonEndpoint {
+    fn server_info() -> &'static Json<'static> {
+        &INFO
+    }
 
     async fn answer(&self, request: Request<'_>, exchange: &mut Exchange) -> Answer {
+        let Self { harpoon, caller } = self;
+        let tools = HarpoonTools::generic(harpoon, caller);
         match request.method {
-            Method::Initialize | Method::Discover => {
-                Ok(request.greeting(r#"{"tools":{}}"#, Some(INSTRUCTIONS)))
-            }
-            Method::ListTools if request.params.has("cursor") => {
-                Err(RpcError::invalid_params("Unknown cursor"))
+            Method::CallTool => {
+                let call = ToolCall::new(caller, request, exchange);
+                fairlead_tools::call(&tools, call, &mut exchange.report).await
             }
             Method::ListTools => {
-                let offered = Generic::ALL
-                    .into_iter()
-                    .filter(|tool| self.offers(*tool) && !tool.is_denied(&self.caller));
-                let tools: Value = offered.map(|tool| self.harpoon.definition(tool)).collect();
-                Ok(Object::new().with("tools", tools.to_string()))
+                let limit = exchange.channel.reply_limit;
+                fairlead_tools::page(tools.offers(), Section::Tools, caller, &request, limit).await
             }
-            Method::CallTool => {
-                self.call(&request.subject(), request.arguments().unwrap_or("{}"), exchange).await
+            Method::Initialize | Method::Discover => {
+                Ok(request.describe_server(Object::new().with("tools", Json::EMPTY_OBJECT), INSTRUCTIONS))
             }
             other => Err(RpcError::method_not_found(other.as_str())),
         }
-    }
-}
-
-impl View {
-    fn offers(&self, tool: Generic) -> bool {
-        matches!(tool, Generic::List | Generic::Exact)
-            || self.harpoon.has_any(&self.caller, |kind| kind.template().map(Generic::of) == Some(tool))
-    }
-
-    async fn call(&self, name: &str, arguments: &str, exchange: &mut Exchange) -> Answer {
-        let tool = Generic::ALL.into_iter().find(|tool| tool.name() == name && !tool.is_denied(&self.caller));
-        let tool = tool.ok_or_else(|| RpcError::unknown_tool(name))?;
-        let mut call = Call::new(&self.harpoon, &self.caller, exchange);
-        let outcome = match tool {
-            Generic::List => Ok(call.list(arguments, |_| true)),
-            Generic::Exact => Box::pin(call.exact(arguments)).await.map(|reply| reply.encoded_in_full()),
-            Generic::Read | Generic::Write => {
-                call.labelled_template(tool, arguments).await.map(|reply| reply.encoded())
-            }
-        };
-        // Asked only now, so that a call that works never searches the targets.
-        if outcome.is_err() && !self.offers(tool) {
-            return Err(RpcError::unknown_tool(name));
-        }
-        Ok(call.finish(outcome).into())
     }
 }

@@ -1,32 +1,40 @@
-//! Why a call fails. No reason holds a URL, an argument's value or a secret.
+//! Why a call to a target fails. No reason holds a URL, an argument's value or a secret.
 //!
-//! Each opens with the words that the tunnel client uses, which existing callers may look for.
+//! Each message opens with the words that the tunnel client uses, which existing callers may look for.
 
 use fairlead_credentials::SendError;
-use fairlead_mcp::{Outcome, Report, ToolResult};
 use fairlead_outbound::Failure;
 use fairlead_template::{NotSelectable, Rejection};
+use fairlead_tools::CallError;
 use http::StatusCode;
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum CallError {
+pub(crate) enum TargetError {
     #[error("unknown target")]
     UnknownTarget,
     #[error("unknown template target")]
     UnknownTemplate,
     #[error("this target is called through {0}")]
     OtherTool(&'static str),
+    /// The rule may quote a key of the caller's.
     #[error("invalid arguments: {0}")]
     Arguments(String),
     #[error(transparent)]
     Rejected(#[from] Rejection),
     #[error("this target cannot be used now; the gateway's log tells its operator why")]
     NotSetUp,
-    #[error("{}request failed: {cause}{}", if *template { "template " } else { "" }, warning(*may_have_written))]
-    Send { cause: SendError, template: bool, may_have_written: bool },
+    #[error("{cause}")]
+    Failed { cause: RequestFailure, may_have_run: bool },
+}
+
+/// What went wrong once the arguments had been accepted.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum RequestFailure {
+    #[error("{cause}")]
+    Send { cause: SendError, is_template: bool },
     #[error("response exceeds size limit of {limit} bytes (HTTP {})", status.as_u16())]
     TooLarge { limit: usize, status: StatusCode },
-    #[error("response read failed: {cause} (HTTP {})", status.as_u16())]
+    #[error("{cause} (HTTP {})", status.as_u16())]
     Read { cause: Failure, status: StatusCode },
     #[error("{NotSelectable} (HTTP {})", .0.as_u16())]
     NotSelectable(StatusCode),
@@ -36,17 +44,45 @@ pub(crate) enum CallError {
     RedirectLimit,
 }
 
-fn warning(may_have_written: bool) -> &'static str {
-    if may_have_written { "; it may have taken effect, so check before you repeat it" } else { "" }
+impl TargetError {
+    /// `label` is `None` until the call is known to name a target.
+    pub(crate) fn message(&self, label: Option<&str>) -> String {
+        format!("{}: {self}", subject(label))
+    }
+
+    pub(crate) fn at(self, label: Option<&str>) -> CallError {
+        let (stage, may_have_run, is_outage) = match &self {
+            Self::NotSetUp => ("", false, true),
+            Self::Failed { cause, may_have_run } => match cause {
+                RequestFailure::Send { is_template: true, .. } => {
+                    (": template request failed", *may_have_run, true)
+                }
+                RequestFailure::Send { .. } => (": request failed", *may_have_run, true),
+                RequestFailure::Read { .. } => (": response read failed", *may_have_run, true),
+                _ => ("", *may_have_run, false),
+            },
+            refusal => {
+                return CallError::Refused { message: self.message(label), cause: refusal.log_cause() };
+            }
+        };
+        let subject = subject(label) + stage;
+        CallError::Failed(fairlead_tools::Failure {
+            subject,
+            cause: self.to_string(),
+            may_have_run,
+            is_outage,
+        })
+    }
+
+    fn log_cause(&self) -> String {
+        match self {
+            Self::Arguments(_) => "invalid arguments".into(),
+            Self::Rejected(rejection) => rejection.cause(),
+            other => other.to_string(),
+        }
+    }
 }
 
-impl CallError {
-    /// `label` is `None` until the call is known to name a target.
-    pub(crate) fn into_result(self, report: &mut Report, label: Option<&str>) -> ToolResult {
-        if matches!(self, Self::NotSetUp | Self::Send { .. } | Self::Read { .. }) {
-            report.outcome = Outcome::Unavailable;
-            tracing::warn!(label, reason = %self, "a harpoon target is unavailable");
-        }
-        ToolResult::error(&format!("label {}: {self}", label.unwrap_or("unknown")))
-    }
+fn subject(label: Option<&str>) -> String {
+    format!("label {}", label.unwrap_or("unknown"))
 }

@@ -3,18 +3,23 @@
 use std::borrow::Cow;
 
 use bytes::Bytes;
+use fairlead_auth::Caller;
+use fairlead_json::{Json, Object};
 use fairlead_outbound::{Request, Response};
 use fairlead_template::limits::{BODY_BYTES, DEFAULT_TIMEOUT_MS};
-use fairlead_template::{Members, Rejection, headers, string};
+use fairlead_template::{Rejection, headers, read_object};
+use fairlead_tools::ToolCall;
 use http::header::{AUTHORIZATION, LOCATION};
 use http::{HeaderMap, HeaderName, Method};
 use url::Position;
 
-use crate::error::CallError;
-use crate::execute::{Call, closed, integer, read};
+use crate::arguments::{closed, integer};
+use crate::error::{RequestFailure, TargetError};
+use crate::harpoon::Harpoon;
 use crate::reply::Reply;
+use crate::send::Sender;
 use crate::target::{Exact, Kind, Target};
-use crate::{Harpoon, links, rewrite};
+use crate::urls;
 
 const KEYS: [&str; 8] = [
     "label",
@@ -29,104 +34,106 @@ const KEYS: [&str; 8] = [
 const MAX_HEADERS: usize = 64;
 const MAX_HEADER_BYTES: usize = 32 << 10;
 
-impl<'a> Call<'a> {
-    pub(crate) async fn exact(&mut self, json: &str) -> Result<Reply, CallError> {
-        let mut given = closed(json, &KEYS).map_err(CallError::Arguments)?;
-        given.drop_nulls();
-        let label = text(&given, "label")?.ok_or_else(|| invalid("label is required"))?;
-        let target = self.harpoon.target(self.caller, label.trim()).ok_or(CallError::UnknownTarget)?;
-        self.aim(target);
-        let Kind::Exact(methods, exact) = &target.kind else { return Err(CallError::UnknownTarget) };
-        let mut exact = exact.as_ref().ok_or(CallError::NotSetUp)?;
-        let mut request = request(&given, methods, exact)?;
-        let bounds = self.bounds(&given, DEFAULT_TIMEOUT_MS)?;
-        let mut redirects_left = self.redirects(&given)?;
-        let mut reply = loop {
-            let response = self.send(&exact.link, exact.addressed(request.clone()), None, bounds).await?;
-            let Some((left, location)) = redirects_left.zip(redirection(&response)) else {
-                break read(response, bounds.max_bytes).await?;
-            };
-            redirects_left = Some(left.checked_sub(1).ok_or(CallError::RedirectLimit)?);
-            if matches!(response.status().as_u16(), 301..=303) {
-                (request.method, request.body) = (Method::GET, Bytes::new());
-                remove(&mut request.headers, |name| name.starts_with("content-"));
-            }
-            let next =
-                self.destination(exact, &location, &request.method).ok_or(CallError::RedirectBlocked)?;
-            if next.url.origin() != exact.url.origin() || next.socket != exact.socket {
-                remove(&mut request.headers, headers::is_sensitive);
-            }
-            exact = next;
+/// The label of the target that the arguments name.
+pub(crate) fn label(arguments: &Json) -> Result<String, TargetError> {
+    let label = text(&read(arguments)?, "label")?.ok_or_else(|| invalid("label is required"))?;
+    Ok(label.trim().into())
+}
+
+pub(crate) async fn call(harpoon: &Harpoon, target: &Target, call: &ToolCall) -> Result<Reply, TargetError> {
+    let Kind::Exact(methods, exact) = &target.kind else { return Err(TargetError::UnknownTarget) };
+    let mut exact = exact.as_ref().ok_or(TargetError::NotSetUp)?;
+    let given = read(&call.arguments)?;
+    let mut request = request(&given, methods, exact)?;
+    let mut sender = Sender::new(call, &given, harpoon.limits, DEFAULT_TIMEOUT_MS, false)?;
+    let mut redirects_left = redirects(&given, harpoon.limits.max_redirects)?;
+    let mut reply = loop {
+        let response = sender.send(&exact.upstream, addressed_to(exact, request.clone())).await?;
+        let Some((left, location)) = redirects_left.zip(redirection(&response)) else {
+            break sender.read(response, sender.max_bytes).await?;
         };
-        rewrite::reply(&mut reply, |url| {
-            let target = self.targets_at(&links::address(url)?).next()?;
-            Some(format!("harpoon://{}", target.label))
-        });
-        Ok(reply)
-    }
-
-    /// How many redirects may be followed. `None` makes a redirect an ordinary reply.
-    fn redirects(&self, given: &Members) -> Result<Option<usize>, CallError> {
-        let most = self.harpoon.max_redirects;
-        let count = integer(given, "max_redirects", 0..=most)?.unwrap_or(most);
-        let follow = given.get("follow_redirects").map_or(Ok(true), |json| json.get().parse());
-        Ok(follow.map_err(|_| invalid("follow_redirects must be true or false"))?.then_some(count))
-    }
-
-    /// A redirect is one more road to a target, so the caller's rules and the target's methods hold on it.
-    fn destination(&self, from: &Exact, location: &str, method: &Method) -> Option<&'a Exact> {
-        let address = links::address(location).or_else(|| {
-            let url = from.url.join(location).ok()?;
-            if url.origin() != from.url.origin() {
-                return links::address(url.as_str());
-            }
-            Some([links::origin_of(&from.address), &url[Position::BeforePath..]].concat())
-        })?;
-        self.targets_at(&address).find_map(|target| match &target.kind {
-            Kind::Exact(methods, exact) if methods.contains(method) => exact.as_ref(),
-            _ => None,
-        })
-    }
-
-    fn targets_at(&self, address: &str) -> impl Iterator<Item = &'a Target> + use<'a> {
-        let (harpoon, caller) = (self.harpoon, self.caller);
-        let there = harpoon.by_address.get(address).into_iter().flatten();
-        there.map(|&index| &harpoon.targets[index]).filter(move |target| harpoon.permits(caller, target))
-    }
-}
-
-impl Harpoon {
-    pub(crate) fn index_addresses(&mut self) {
-        for (index, target) in self.targets.iter().enumerate() {
-            let Some(exact) = target.exact() else { continue };
-            let sharing = self.by_address.entry(exact.address.clone()).or_default();
-            let first =
-                sharing.iter().map(|&index| &self.targets[index]).find(|other| other.org == target.org);
-            if let Some(first) =
-                first.filter(|first| first.exact().is_some_and(|it| it.socket != exact.socket))
-            {
-                let reason = format!(
-                    "it has the URL of {} but not its unix_socket; give each its own URL",
-                    first.label
-                );
-                self.faults.push(target.fault(reason));
-            }
-            sharing.push(index);
+        redirects_left =
+            Some(left.checked_sub(1).ok_or_else(|| sender.failed(RequestFailure::RedirectLimit))?);
+        if matches!(response.status().as_u16(), 301..=303) {
+            (request.method, request.body) = (Method::GET, Bytes::new());
+            remove(&mut request.headers, |name| name.starts_with("content-"));
         }
-    }
-}
-
-impl Exact {
-    fn addressed(&self, mut request: Request) -> Request {
-        request.url.clone_from(&self.url);
-        if let Some(basic) = &self.basic {
-            request.headers.entry(AUTHORIZATION).or_insert_with(|| basic.clone());
+        let next = destination(harpoon, &call.caller, exact, &location, &request.method);
+        let next = next.ok_or_else(|| sender.failed(RequestFailure::RedirectBlocked))?;
+        if next.url.origin() != exact.url.origin() || next.socket != exact.socket {
+            remove(&mut request.headers, headers::is_sensitive);
         }
-        request
+        exact = next;
+    };
+    replace_urls(&mut reply, |url| {
+        let target = harpoon.permitted_at(&call.caller, &urls::comparable(url)?).next()?;
+        Some(format!("harpoon://{}", target.label))
+    });
+    Ok(reply)
+}
+
+fn read<'a>(arguments: &'a Json) -> Result<Object<'a>, TargetError> {
+    let mut given = closed(arguments, &KEYS).map_err(TargetError::Arguments)?;
+    given.retain(|_, value| !value.is_null());
+    Ok(given)
+}
+
+/// How many redirects may be followed. `None` makes a redirect an ordinary reply.
+fn redirects(given: &Object, most: usize) -> Result<Option<usize>, TargetError> {
+    let count = integer(given, "max_redirects", 0..=most)?.unwrap_or(most);
+    let follow = given.get("follow_redirects").map_or(Some(true), Json::as_bool);
+    Ok(follow.ok_or_else(|| invalid("follow_redirects must be true or false"))?.then_some(count))
+}
+
+/// A redirect is followed only to a target that the caller could call directly with that method.
+fn destination<'a>(
+    harpoon: &'a Harpoon,
+    caller: &'a Caller,
+    from: &Exact,
+    location: &str,
+    method: &Method,
+) -> Option<&'a Exact> {
+    let url = urls::comparable(location).or_else(|| {
+        let url = from.url.join(location).ok()?;
+        if url.origin() != from.url.origin() {
+            return urls::comparable(url.as_str());
+        }
+        Some([urls::origin_of(&from.comparable_url), &url[Position::BeforePath..]].concat())
+    })?;
+    harpoon.permitted_at(caller, &url).find_map(|target| match &target.kind {
+        Kind::Exact(methods, exact) if methods.contains(method) => exact.as_ref(),
+        _ => None,
+    })
+}
+
+/// Replaces URLs in headers, and where they are whole string values of a JSON body. No other byte changes.
+fn replace_urls(reply: &mut Reply, change: impl Fn(&str) -> Option<String>) {
+    urls::edit_headers(&mut reply.headers, &change);
+    let change_value = |value: &Json| {
+        let could_be_url = value.text()[1..].starts_with(['h', 'H', '\\']);
+        change(&could_be_url.then(|| value.as_string())??)
+    };
+    let replaced = || {
+        let body = str::from_utf8(&reply.body).ok()?;
+        // A byte order mark and blanks around the value stay as they are.
+        let value = body.trim_start_matches('\u{feff}').trim_ascii_start();
+        let (before, json) = (&body[..body.len() - value.len()], Json::parse(value)?);
+        Some([before, json.replace_values(change_value)?.text(), &value[json.text().len()..]].concat())
+    };
+    if let Some(body) = replaced() {
+        reply.replace_body(body.into());
     }
 }
 
-fn request(given: &Members, methods: &[Method], exact: &Exact) -> Result<Request, CallError> {
+fn addressed_to(exact: &Exact, mut request: Request) -> Request {
+    request.url.clone_from(&exact.url);
+    if let Some(basic) = &exact.basic {
+        request.headers.entry(AUTHORIZATION).or_insert_with(|| basic.clone());
+    }
+    request
+}
+
+fn request(given: &Object, methods: &[Method], exact: &Exact) -> Result<Request, TargetError> {
     let wanted = text(given, "method")?.unwrap_or_default();
     let method = methods.iter().find(|method| method.as_str() == wanted).ok_or_else(|| {
         let names: Vec<_> = methods.iter().map(Method::as_str).collect();
@@ -136,15 +143,14 @@ fn request(given: &Members, methods: &[Method], exact: &Exact) -> Result<Request
     if body.len() > BODY_BYTES {
         return Err(Rejection::TooLong { what: "the body", limit: BODY_BYTES }.into());
     }
-    let headers =
-        given.get("headers").map(|json| caller_headers(json.get())).transpose()?.unwrap_or_default();
+    let headers = given.get("headers").map(caller_headers).transpose()?.unwrap_or_default();
     Ok(Request { method: method.clone(), url: exact.url.clone(), headers, body: body.into() })
 }
 
-/// Blocked names are dropped without a word, as existing callers expect.
-fn caller_headers(json: &str) -> Result<HeaderMap, CallError> {
-    let given = Members::parse(json, "headers").map_err(CallError::Arguments)?;
-    if given.iter().count() > MAX_HEADERS || json.len() > MAX_HEADER_BYTES {
+/// Blocked names are dropped silently, as existing callers expect.
+fn caller_headers(json: &Json) -> Result<HeaderMap, TargetError> {
+    let given = read_object(json, "headers").map_err(TargetError::Arguments)?;
+    if given.keys().len() > MAX_HEADERS || json.text().len() > MAX_HEADER_BYTES {
         return Err(invalid(&format!(
             "headers are limited to {MAX_HEADERS} names and {MAX_HEADER_BYTES} bytes"
         )));
@@ -153,7 +159,7 @@ fn caller_headers(json: &str) -> Result<HeaderMap, CallError> {
     for (written, value) in given.iter() {
         let name = HeaderName::try_from(written.trim());
         let name = name.map_err(|_| Rejection::header(written, "is not a header name"))?;
-        map.append(name, headers::caller_value(written, value.get())?);
+        map.append(name, headers::caller_value(written, value)?);
     }
     let hop_by_hop = map.get_all(http::header::CONNECTION).iter().flat_map(|value| value.to_str());
     let hop_by_hop: Vec<_> =
@@ -175,12 +181,13 @@ fn redirection(response: &Response) -> Option<Cow<'_, str>> {
     Some(String::from_utf8_lossy(location.as_bytes()))
 }
 
-fn text(given: &Members, key: &str) -> Result<Option<String>, CallError> {
-    let read =
-        |json: &str| string(json).map(Into::into).ok_or_else(|| invalid(&format!("{key} must be a string")));
-    given.get(key).map(|json| read(json.get())).transpose()
+fn text(given: &Object, key: &str) -> Result<Option<String>, TargetError> {
+    let read = |json: &Json| {
+        json.as_string().map(Into::into).ok_or_else(|| invalid(&format!("{key} must be a string")))
+    };
+    given.get(key).map(read).transpose()
 }
 
-fn invalid(rule: &str) -> CallError {
-    CallError::Arguments(rule.into())
+fn invalid(rule: &str) -> TargetError {
+    TargetError::Arguments(rule.into())
 }

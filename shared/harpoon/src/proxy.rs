@@ -6,14 +6,14 @@ use fairlead_outbound::Failure;
 use futures_util::{StreamExt, stream};
 use tokio::time::Instant;
 
-use crate::Harpoon;
+use crate::harpoon::Harpoon;
 use crate::target::{Kind, Target};
 
-const AT_ONCE: usize = 32;
+const CONCURRENT_CHECKS: usize = 32;
 
 #[derive(Debug)]
 pub struct ProxyCheck {
-    /// Of the first target at the origin, which itself is private.
+    /// The first target at the origin. The origin itself is private.
     pub label: String,
     pub org: Option<String>,
     pub outcome: Result<(), Failure>,
@@ -30,11 +30,11 @@ impl Harpoon {
         };
         let checks: Vec<_> =
             self.targets.iter().filter(is_first).map(|target| check(target, deadline)).collect();
-        stream::iter(checks).buffered(AT_ONCE).flat_map(stream::iter).collect().await
+        stream::iter(checks).buffered(CONCURRENT_CHECKS).flat_map(stream::iter).collect().await
     }
 }
 
 async fn check(target: &Target, deadline: Instant) -> Option<ProxyCheck> {
-    let outcome = target.link()?.client.check_proxy(deadline).await?;
+    let outcome = target.upstream()?.client.check_proxy(deadline).await?;
     Some(ProxyCheck { label: target.label.to_string(), org: target.org.clone(), outcome })
 }

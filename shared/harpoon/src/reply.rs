@@ -1,14 +1,16 @@
-//! A target's response, as a program wants it and as a model does.
+//! A target's response, and the tool results made from it.
 
 use std::borrow::Cow;
 use std::fmt::Write;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use fairlead_mcp::{ToolResult, json};
+use fairlead_json::{Json, Object};
+use fairlead_mcp::ToolResult;
 use fairlead_template::headers::canonical;
+use fairlead_tools::{Output, Shaped};
 use http::header::{CONTENT_LENGTH, CONTENT_TYPE, LOCATION, RETRY_AFTER};
-use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+use http::{HeaderMap, HeaderValue, StatusCode};
 
 /// A cookie is a credential, and the others describe only the hop to the target.
 const WITHHELD: [&str; 6] =
@@ -20,6 +22,38 @@ pub(crate) struct Reply {
     pub(crate) body: Bytes,
 }
 
+/// The form of a result, which depends on the tool that was called.
+#[derive(Clone, Copy)]
+pub(crate) enum Format {
+    /// For a model, on `/mcp`: the body as text, under a status line if it needs one.
+    Readable,
+    /// For a program, from `call_target_template` and `call_target_write`: status, headers and the body in Base64.
+    Encoded,
+    /// From `call_target`: the same, but its structured form has every member, even an empty one.
+    EncodedInFull,
+}
+
+pub struct TargetOutput {
+    pub(crate) reply: Reply,
+    pub(crate) format: Format,
+}
+
+impl Output for TargetOutput {
+    fn shape(self) -> Shaped {
+        let Self { reply, format } = self;
+        let result = match format {
+            Format::Readable => reply.readable(),
+            Format::Encoded => ToolResult::structured(reply.encoded(false)),
+            Format::EncodedInFull => {
+                ToolResult::text(reply.encoded(false).text()).with_structured(reply.encoded(true))
+            }
+        };
+        let failure =
+            (!reply.status.is_success()).then(|| format!("it answered HTTP {}", reply.status.as_u16()));
+        Shaped { answer: Ok(result.into()), failure }
+    }
+}
+
 impl Reply {
     pub(crate) fn replace_body(&mut self, body: Bytes) {
         if let Some(length) = self.headers.get_mut(CONTENT_LENGTH) {
@@ -28,18 +62,7 @@ impl Reply {
         self.body = body;
     }
 
-    /// The result of `call_target_template`.
-    pub(crate) fn encoded(&self) -> ToolResult {
-        ToolResult::structured(self.payload(false))
-    }
-
-    /// The result of `call_target`, whose structured form leaves nothing out.
-    pub(crate) fn encoded_in_full(&self) -> ToolResult {
-        ToolResult::text(&self.payload(false)).with_structured(self.payload(true))
-    }
-
-    /// The result of a tool on the aggregate: the body as text, under a status line if it needs one.
-    pub(crate) fn readable(&self) -> ToolResult {
+    fn readable(&self) -> ToolResult {
         let body = self.text();
         if self.status.is_success() && !body.is_empty() {
             return ToolResult::text(&body);
@@ -58,7 +81,7 @@ impl Reply {
     }
 
     fn text(&self) -> Cow<'_, str> {
-        if let Some(text) = json::text(&self.body).filter(|text| !text.contains('\0')) {
+        if let Some(text) = fairlead_json::utf8(&self.body).filter(|text| !text.contains('\0')) {
             return text.into();
         }
         let kind = self.headers.get(CONTENT_TYPE).map_or("unknown type".into(), lossy).to_ascii_lowercase();
@@ -71,37 +94,33 @@ impl Reply {
         }
     }
 
-    fn payload(&self, in_full: bool) -> String {
-        let mut out = String::with_capacity(384 + self.body.len() / 3 * 4);
-        let _ = write!(out, r#"{{"status_code":{}"#, self.status.as_u16());
-        let mut names: Vec<_> =
-            self.headers.keys().filter(|name| !WITHHELD.contains(&name.as_str())).collect();
-        if in_full || !names.is_empty() {
-            names.sort_unstable_by_key(|name| name.as_str());
-            out.push_str(r#","headers":{"#);
-            for (index, name) in names.into_iter().enumerate() {
-                out.push_str(if index == 0 { "" } else { "," });
-                self.write_header(&mut out, name);
-            }
-            out.push('}');
+    fn encoded(&self, in_full: bool) -> Json<'static> {
+        let mut encoded = Object::new().with("status_code", self.status.as_u16());
+        let headers = self.public_headers();
+        if in_full || !headers.is_empty() {
+            encoded.set("headers", headers);
         }
         if in_full || !self.body.is_empty() {
-            out.push_str(r#","body_base64":""#);
-            BASE64_STANDARD.encode_string(&self.body, &mut out);
-            out.push('"');
+            encoded.set("body_base64", &*BASE64_STANDARD.encode(&self.body));
         }
-        let _ = write!(out, r#","body_size_bytes":{}"#, self.body.len());
-        out + if in_full { r#","truncated":false}"# } else { "}" }
+        encoded.set("body_size_bytes", self.body.len());
+        if in_full {
+            encoded.set("truncated", false);
+        }
+        encoded.into()
     }
 
-    /// A header's name is a token, which needs no escaping.
-    fn write_header(&self, out: &mut String, name: &HeaderName) {
-        out.push('"');
-        out.extend(canonical(name));
-        for (index, value) in self.headers.get_all(name).iter().enumerate() {
-            out.extend([if index == 0 { "\":[" } else { "," }, &json::quote(&lossy(value))]);
-        }
-        out.push(']');
+    /// Each name in its usual capitals, with a list of its values.
+    fn public_headers(&self) -> Object<'static> {
+        let mut names: Vec<_> =
+            self.headers.keys().filter(|name| !WITHHELD.contains(&name.as_str())).collect();
+        names.sort_unstable_by_key(|name| name.as_str());
+        let member = |name| {
+            let values: Vec<_> =
+                self.headers.get_all(name).iter().map(|value| Json::from(&*lossy(value))).collect();
+            (canonical(name).collect::<String>(), Json::array(&values))
+        };
+        names.into_iter().map(member).collect()
     }
 }
 

@@ -1,82 +1,137 @@
 //! Calling a template.
 
-use fairlead_mcp::json;
+use fairlead_json::{Json, Object};
 use fairlead_outbound::{Request, Response};
-use fairlead_template::{Arguments, Members, Rejection, Template, string};
+use fairlead_template::{Arguments, Rejection, Template, read_object};
+use fairlead_tools::ToolCall;
 
-use crate::definitions::Generic;
-use crate::error::CallError;
-use crate::execute::{Call, closed, read};
+use crate::arguments::closed;
+use crate::definitions::{Generic, Limits};
+use crate::error::{RequestFailure, TargetError};
 use crate::reply::Reply;
+use crate::send::Sender;
 use crate::target::{Kind, Target};
 
 const KEYS: [&str; 6] = ["label", "parameters", "body", "headers", "timeout_ms", "max_response_bytes"];
 
-impl<'a> Call<'a> {
-    /// `call_target_template` or `call_target_write`, whichever `tool` is.
-    pub(crate) async fn labelled_template(&mut self, tool: Generic, json: &str) -> Result<Reply, CallError> {
-        let given = closed(json, &KEYS).map_err(Rejection::Malformed)?;
-        let object =
-            |key| given.get(key).map_or(Ok(Members::default()), |json| Members::parse(json.get(), key));
-        let arguments = Arguments {
-            parameters: object("parameters").map_err(Rejection::Malformed)?,
-            headers: object("headers").map_err(Rejection::Malformed)?,
-            body: given.get("body"),
-            size: json.len(),
-        };
-        let label = given.get("label").and_then(|label| string(label.get()));
-        let label = label.ok_or_else(|| Rejection::Malformed("label must be a string".into()))?;
-        let target = self.harpoon.target(self.caller, &label).ok_or(CallError::UnknownTemplate)?;
-        let template = target.kind.template().ok_or(CallError::UnknownTemplate)?;
-        self.aim(target);
-        if Generic::of(template) != tool {
-            return Err(CallError::OtherTool(Generic::of(template).name()));
-        }
-        self.template(target, &arguments, &given).await
-    }
+/// What a generic tool was given besides the template's own arguments.
+pub(crate) struct GenericOptions {
+    tool: Generic,
+    /// `headers` and the limits, and a `body` for a template that takes none.
+    given: Object<'static>,
+    /// `parameters` had a `body`, which the template would take for its request's.
+    has_body_parameter: bool,
+    /// The length of all the arguments as they came.
+    size: usize,
+}
 
-    /// A typed tool, whose arguments are the template's own.
-    pub(crate) async fn typed(&mut self, target: &'a Target, json: &str) -> Result<Reply, CallError> {
-        self.aim(target);
-        let template = target.kind.template().ok_or(CallError::UnknownTemplate)?;
-        self.template(target, &template.tool_arguments(json)?, &Members::default()).await
+/// Finds the template that a generic call names, and gives the call the arguments that the template's typed
+/// tool would have. Until the rules have been applied, no error may depend on the target.
+pub(crate) fn unwrap<'a>(
+    call: &mut ToolCall,
+    tool: Generic,
+    find: impl Fn(&str) -> Option<&'a Target>,
+) -> Result<Option<(&'a Target, GenericOptions)>, TargetError> {
+    let mut given = closed(&call.arguments, &KEYS).map_err(Rejection::Malformed)?;
+    let mut own = member_object(&given, "parameters")?.into_owned();
+    member_object(&given, "headers")?;
+    let label = given.string("label").ok_or_else(|| Rejection::Malformed("label must be a string".into()))?;
+    let Some((target, template)) = find(&label).and_then(|target| Some((target, target.kind.template()?)))
+    else {
+        return Ok(None);
+    };
+    let has_body_parameter = template.takes_body() && own.get_even_null("body").is_some();
+    if let Some(body) = given.get_even_null("body").filter(|_| template.takes_body()) {
+        own.set("body", body.clone());
     }
+    given.retain(|key, _| !(matches!(key, "label" | "parameters") || key == "body" && template.takes_body()));
+    let options = GenericOptions {
+        tool,
+        given: given.into_owned(),
+        has_body_parameter,
+        size: call.arguments.text().len(),
+    };
+    call.arguments = own.to_json();
+    Ok(Some((target, options)))
+}
 
-    async fn template(
-        &self,
-        target: &Target,
-        arguments: &Arguments<'_>,
-        limits: &Members<'_>,
-    ) -> Result<Reply, CallError> {
-        let Kind::Template(template, Some(ready)) = &target.kind else { return Err(CallError::NotSetUp) };
-        let rendered = ready.operation.render(arguments)?;
-        let bounds = self.bounds(limits, template.timeout_ms())?;
-        let request = Request {
-            method: template.method().clone(),
-            url: rendered.url,
-            headers: rendered.headers,
-            body: rendered.body.unwrap_or_default().into(),
-        };
-        let response = self.send(&ready.link, request, Some(template), bounds).await?;
-        let mut reply = selected(template, response, bounds.max_bytes).await?;
-        ready.private.conceal(template, &mut reply.headers);
-        if let Some(body) = ready.private.conceal_body(&reply.body) {
-            reply.replace_body(body.into());
+pub(crate) async fn call(
+    limits: Limits,
+    target: &Target,
+    options: Option<&GenericOptions>,
+    call: &ToolCall,
+) -> Result<Reply, TargetError> {
+    let Kind::Template(template, ready) = &target.kind else { return Err(TargetError::UnknownTemplate) };
+    let mut arguments = template.tool_arguments(&call.arguments)?;
+    if let Some(options) = options {
+        options.add_to(&mut arguments, template)?;
+    }
+    let ready = ready.as_ref().ok_or(TargetError::NotSetUp)?;
+    let rendered = ready.operation.render(&arguments)?;
+    let no_options = Object::new();
+    let given = options.map_or(&no_options, |options| &options.given);
+    let mut sender = Sender::new(call, given, limits, template.timeout_ms(), true)?;
+
+    let request = Request {
+        method: template.method().clone(),
+        url: rendered.url,
+        headers: rendered.headers,
+        body: rendered.body.unwrap_or_default().into(),
+    };
+    let response = sender.send(&ready.upstream, request).await?;
+    let mut reply = read_selected(&sender, template, response).await?;
+    ready.private.conceal(template, &mut reply.headers);
+    if let Some(body) = ready.private.conceal_body(&reply.body) {
+        reply.replace_body(body.into());
+    }
+    Ok(reply)
+}
+
+impl GenericOptions {
+    fn add_to<'a>(&'a self, arguments: &mut Arguments<'a>, template: &Template) -> Result<(), TargetError> {
+        if Generic::of(template) != self.tool {
+            return Err(TargetError::OtherTool(Generic::of(template).name()));
         }
-        Ok(reply)
+        if self.has_body_parameter {
+            return Err(Rejection::UnknownParameter("body".into()).into());
+        }
+        if let Some(body) = self.given.get_even_null("body") {
+            arguments.body = Some(body.borrowed());
+        }
+        (arguments.headers, arguments.size) = (member_object(&self.given, "headers")?, self.size);
+        Ok(())
     }
 }
 
-/// An error's body has another shape than a success's, so it is returned whole.
-async fn selected(template: &Template, response: Response, limit: usize) -> Result<Reply, CallError> {
-    let status = response.status();
+fn member_object<'a>(given: &'a Object, key: &str) -> Result<Object<'a>, Rejection> {
+    given
+        .get_even_null(key)
+        .map_or(Ok(Object::new()), |json| read_object(json, key))
+        .map_err(Rejection::Malformed)
+}
+
+/// An error's body has another shape than a success's, so nothing is selected from it.
+async fn read_selected(
+    sender: &Sender<'_>,
+    template: &Template,
+    response: Response,
+) -> Result<Reply, TargetError> {
+    let (status, limit) = (response.status(), sender.max_bytes);
     let Some(selection) = template.selection().filter(|_| status.is_success()) else {
-        return read(response, limit).await;
+        return sender.read(response, limit).await;
     };
-    let mut reply = read(response, selection.max_read_bytes()).await?;
+    let mut reply = sender.read(response, selection.max_read_bytes()).await?;
     if !reply.body.is_empty() {
-        let kept = selection.apply(&reply.body).map_err(|_| CallError::NotSelectable(status))?;
-        reply.replace_body(json::compact(&kept).into());
+        let kept = selection.apply(&reply.body).ok();
+        let kept = kept
+            .as_deref()
+            .and_then(Json::parse)
+            .ok_or_else(|| sender.failed(RequestFailure::NotSelectable(status)))?;
+        reply.replace_body(kept.compact().into_text().into());
     }
-    if reply.body.len() > limit { Err(CallError::TooLarge { limit, status }) } else { Ok(reply) }
+    if reply.body.len() > limit {
+        Err(sender.failed(RequestFailure::TooLarge { limit, status }))
+    } else {
+        Ok(reply)
+    }
 }

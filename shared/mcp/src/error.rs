@@ -2,18 +2,18 @@
 
 use std::borrow::Cow;
 
+use fairlead_json::{Json, Object};
 use http::StatusCode;
 use serde_json::json;
 
-use crate::Version;
-use crate::json::Object;
+use crate::version::Version;
 
 /// An `error` member. One from a provider keeps all that the provider put in it.
 #[derive(Clone, Debug)]
 pub struct RpcError {
     code: i64,
     members: Object<'static>,
-    /// Set when the message itself was refused, in which case the era makes no difference.
+    /// Set when the message itself was refused. The status is then the same in both eras.
     status: Option<StatusCode>,
 }
 
@@ -30,16 +30,16 @@ impl RpcError {
     pub const URL_ELICITATION_REQUIRED: i64 = -32042;
 
     pub fn new(code: i64, message: &str) -> Self {
-        let members = Object::new().with("code", code.to_string()).with_string("message", message);
+        let members = Object::new().with("code", code).with("message", message);
         Self { code, members, status: None }
     }
 
     /// Reads a peer's error, if it has a code.
-    pub fn parse(json: &str) -> Option<Self> {
-        let mut members = Object::parse(json)?.into_owned();
-        let code = members.get("code")?.parse().ok()?;
+    pub fn parse(json: &Json) -> Option<Self> {
+        let mut members = json.as_object()?.into_owned();
+        let code = members.get("code")?.as_number()?;
         if members.string("message").is_none() {
-            members.set_string("message", "");
+            members.set("message", "");
         }
         Some(Self { code, members, status: None })
     }
@@ -57,7 +57,7 @@ impl RpcError {
     }
 
     pub fn resource_not_found(uri: &str) -> Self {
-        Self::new(Self::RESOURCE_NOT_FOUND, "Resource not found").with_data(json!({ "uri": uri }).to_string())
+        Self::new(Self::RESOURCE_NOT_FOUND, "Resource not found").with_data(json!({ "uri": uri }))
     }
 
     pub fn internal(message: &str) -> Self {
@@ -86,19 +86,18 @@ impl RpcError {
 
     pub(crate) fn unsupported_version(requested: &str, supported: &[Version]) -> Self {
         let supported: Vec<_> = supported.iter().map(|version| version.as_str()).collect();
-        Self::malformed(Self::UNSUPPORTED_VERSION, "Unsupported protocol version").with_data(
-            json!({ "supported": supported, "requested": format!("{requested:.128}") }).to_string(),
-        )
+        Self::malformed(Self::UNSUPPORTED_VERSION, "Unsupported protocol version")
+            .with_data(json!({ "supported": supported, "requested": format!("{requested:.128}") }))
     }
 
     #[must_use]
     pub fn with_code(self, code: i64) -> Self {
-        Self { code, members: self.members.with("code", code.to_string()), ..self }
+        Self { code, members: self.members.with("code", code), ..self }
     }
 
     #[must_use]
-    pub fn with_data(self, json: String) -> Self {
-        Self { members: self.members.with("data", json), ..self }
+    pub fn with_data(self, data: impl Into<Json<'static>>) -> Self {
+        Self { members: self.members.with("data", data), ..self }
     }
 
     fn with_status(self, status: StatusCode) -> Self {

@@ -8,5 +8,5 @@ pub const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 pub const TASKS: &str = "io.modelcontextprotocol/tasks";
 pub const APPS: &str = "io.modelcontextprotocol/ui";
 
-/// What a 2026-era request says of its own hop. Each hop has its own.
-pub const ENVELOPE: [&str; 4] = [PROTOCOL_VERSION, CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL];
+/// The keys in which a 2026-era request describes its sender. A gateway replaces them with its own.
+pub const PER_HOP: [&str; 4] = [PROTOCOL_VERSION, CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL];

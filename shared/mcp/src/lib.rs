@@ -4,32 +4,39 @@
 //! An [`Endpoint`] answers requests without caring for the era; [`serve`] does the rest.
 
 mod body;
+mod context;
 mod endpoint;
 mod error;
+mod exchange;
 pub mod header;
-pub mod json;
 pub mod key;
 mod limit;
 mod message;
 mod method;
 mod mirror;
 mod name;
+mod report;
 mod request;
 mod result;
 mod serve;
+mod spelling;
 mod translate;
 mod version;
 
 pub use body::Body;
-pub use endpoint::{Channel, Endpoint, Exchange, Outcome, Report};
+pub use context::ClientContext;
+pub use endpoint::Endpoint;
 pub use error::RpcError;
+pub use exchange::{Channel, Exchange, Outbox};
 pub use limit::{MAX_BATCH, MAX_DEPTH, MAX_REQUEST_BYTES, ReplyLimit};
 pub use message::Message;
 pub use method::Method;
 pub use mirror::{InvalidMirror, Mirrors};
-pub use name::{SEPARATOR, may_be_altered, public_name};
+pub use name::{SEPARATOR, is_legal_name, may_be_altered, public_name};
+pub use report::{Outcome, Report};
 pub use request::{LogLevel, Request};
 pub use result::{Answer, ToolResult};
 pub use serve::serve;
+pub use spelling::check_keys;
 pub use translate::legacy_tool;
 pub use version::Version;

@@ -23,7 +23,7 @@ impl ReplyLimit {
         bytes
     }
 
-    /// How much of the limit some JSON takes.
+    /// How much of the limit some JSON text takes.
     pub fn cost(self, json: &str) -> usize {
         match self {
             Self::Bytes(_) => json.len(),
@@ -38,7 +38,7 @@ impl ReplyLimit {
         length <= self.bytes() / 2
     }
 
-    pub(crate) fn fits(self, json: &str) -> bool {
+    pub fn fits(self, json: &str) -> bool {
         self.surely_fits(json.len()) || self.cost(json) <= self.bytes()
     }
 

@@ -1,6 +1,6 @@
 //! The requests that a client can make.
 
-use crate::Version;
+use crate::version::Version;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -64,6 +64,11 @@ impl Method {
             Self::GetTask | Self::UpdateTask | Self::CancelTask => Some("taskId"),
             _ => None,
         }
+    }
+
+    /// Whether running it twice could do harm.
+    pub fn has_effects(self) -> bool {
+        matches!(self, Self::CallTool | Self::UpdateTask)
     }
 
     /// Whether its result carries cache hints in the 2026 era.

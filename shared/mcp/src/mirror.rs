@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
+use fairlead_json::{Json, Object};
 use http::{HeaderMap, HeaderName};
 use serde_json::Value;
 
-use crate::json::{Object, unquote};
-use crate::{RpcError, header};
+use crate::error::RpcError;
+use crate::header;
 
 const KEYWORD: &str = "x-mcp-header";
 
@@ -26,22 +27,22 @@ struct Mirror {
 pub struct InvalidMirror(&'static str);
 
 impl Mirrors {
-    pub fn of(input_schema: &str) -> Result<Self, InvalidMirror> {
+    pub fn of(input_schema: &Json) -> Result<Self, InvalidMirror> {
         let mut mirrors = Self::default();
-        if input_schema.contains(KEYWORD) {
-            let schema = serde_json::from_str(input_schema)
+        if input_schema.text().contains(KEYWORD) {
+            let schema = serde_json::from_str(input_schema.text())
                 .map_err(|_| InvalidMirror("is in an unreadable schema"))?;
             mirrors.gather(&schema, Some(&[]))?;
         }
         Ok(mirrors)
     }
 
-    /// A definition whose annotations no client will act on.
-    pub fn disarm(definition: &str) -> String {
-        definition.replace("\"x-mcp-header\"", "\"x-invalid-mcp-header\"")
+    /// The schema with its annotations renamed, so that no client acts on them. `None` if it has none.
+    pub fn disable<'a>(input_schema: &Json) -> Option<Json<'a>> {
+        input_schema.replace_keys(|key| (key.as_string()? == KEYWORD).then(|| "x-invalid-mcp-header".into()))
     }
 
-    /// `path` is `None` once the way here has passed anything but `properties`.
+    /// `path` holds the property names that lead to `schema`. It is `None` below any other keyword.
     fn gather(&mut self, schema: &Value, path: Option<&[&str]>) -> Result<(), InvalidMirror> {
         if let Value::Array(schemas) = schema {
             return schemas.iter().try_for_each(|schema| self.gather(schema, None));
@@ -80,48 +81,61 @@ impl Mirrors {
         Ok(())
     }
 
-    /// Holds a client's headers to its arguments.
-    pub fn verify(&self, arguments: Option<&str>, headers: &HeaderMap) -> Result<(), RpcError> {
-        self.values(arguments).try_for_each(|(name, json)| {
-            let Some(json) = json else { return Ok(()) };
-            let agrees =
-                headers.get(name).and_then(header::decode).is_some_and(|sent| match json.parse::<f64>() {
-                    Ok(number) => sent.parse() == Ok(number),
-                    Err(_) => sent == spelled(&json),
-                });
-            if agrees { Ok(()) } else { Err(RpcError::header_mismatch(name.as_str())) }
+    /// Checks that a client's headers agree with its arguments.
+    pub fn verify(&self, arguments: &Json, headers: &HeaderMap) -> Result<(), RpcError> {
+        let arguments = self.read(arguments);
+        self.0.iter().try_for_each(|Mirror { header: name, path }| {
+            let agrees = |value: Json| {
+                headers.get(name).and_then(header::decode).is_some_and(|sent| {
+                    match value.as_number::<f64>() {
+                        Some(number) => sent.parse() == Ok(number),
+                        None => sent == header_text(&value),
+                    }
+                })
+            };
+            match scalar_at(&arguments, path) {
+                Ok(value) if value.clone().is_none_or(agrees) => Ok(()),
+                _ => Err(RpcError::header_mismatch(name.as_str())),
+            }
         })
     }
 
-    /// Makes `headers` say what the arguments do.
-    pub fn apply(&self, arguments: Option<&str>, headers: &mut HeaderMap) {
-        for (name, json) in self.values(arguments) {
-            match json {
-                Some(json) => headers.insert(name, header::encode(&spelled(&json))),
-                None => headers.remove(name),
+    /// Makes `headers` agree with the arguments.
+    pub fn apply(&self, arguments: &Json, headers: &mut HeaderMap) {
+        let arguments = self.read(arguments);
+        for Mirror { header: name, path } in &self.0 {
+            match scalar_at(&arguments, path) {
+                Ok(Some(value)) => headers.insert(name, header::encode(&header_text(&value))),
+                Ok(None) | Err(RepeatedKey) => headers.remove(name),
             };
         }
     }
 
-    /// Each header, with the JSON of its argument where that is given and a header can hold it.
-    fn values(&self, arguments: Option<&str>) -> impl Iterator<Item = (&HeaderName, Option<String>)> {
-        let root = arguments.filter(|_| !self.0.is_empty()).and_then(Object::parse).unwrap_or_default();
-        self.0.iter().map(move |mirror| (&mirror.header, scalar_at(&root, &mirror.path)))
+    /// Most tools mirror nothing, and their arguments are never parsed.
+    fn read<'a>(&self, arguments: &'a Json) -> Object<'a> {
+        if self.0.is_empty() { Object::new() } else { arguments.as_object().unwrap_or_default() }
     }
 }
 
 const MAX_MIRRORS: usize = 64;
 
-fn scalar_at(object: &Object, path: &[String]) -> Option<String> {
+/// The provider might read another value than the one that the header repeats.
+struct RepeatedKey;
+
+/// `None` where the argument is absent, or is not something that a header can hold.
+fn scalar_at(object: &Object, path: &[String]) -> Result<Option<Json<'static>>, RepeatedKey> {
     match path {
-        [key] => object.get(key).filter(|json| !json.starts_with(['{', '['])).map(str::to_owned),
-        [key, rest @ ..] => scalar_at(&object.object(key)?, rest),
-        [] => None,
+        _ if object.repeated_key().is_some() => Err(RepeatedKey),
+        [] => Ok(None),
+        [key] => {
+            Ok(object.get(key).filter(|it| !it.is_object() && !it.is_array()).cloned().map(Json::into_owned))
+        }
+        [key, rest @ ..] => object.object(key).map_or(Ok(None), |inner| scalar_at(&inner, rest)),
     }
 }
 
-fn spelled(json: &str) -> Cow<'_, str> {
-    unquote(json).unwrap_or(json.into())
+fn header_text<'a>(value: &'a Json) -> Cow<'a, str> {
+    value.as_string().unwrap_or(value.text().into())
 }
 
 #[cfg(test)]
@@ -131,7 +145,7 @@ mod tests {
     use super::*;
 
     fn of(properties: &Value) -> Result<Mirrors, InvalidMirror> {
-        Mirrors::of(&json!({ "type": "object", "properties": properties }).to_string())
+        Mirrors::of(&json!({ "type": "object", "properties": properties }).into())
     }
 
     #[test]
@@ -142,15 +156,17 @@ mod tests {
             "x-mcp-header": { "type": "string", "default": { "x-mcp-header": "" } },
         }))
         .unwrap();
-        let arguments = Some(r#"{"region":"é","page":{"size":7}}"#);
+        let json = |text| Json::parse(text).unwrap();
+        let arguments = &json(r#"{"region":"é","page":{"size":7}}"#);
         let mut headers = HeaderMap::new();
         assert!(mirrors.verify(arguments, &headers).is_err());
         mirrors.apply(arguments, &mut headers);
         assert_eq!(headers["mcp-param-region"], "=?base64?w6k=?=");
         assert_eq!(headers["mcp-param-size"], "7");
-        assert!(mirrors.verify(Some(r#"{"region":"é","page":{"size":7.0}}"#), &headers).is_ok());
-        assert!(mirrors.verify(Some(r#"{"region":"e"}"#), &headers).is_err());
-        mirrors.apply(Some(r#"{"region":null}"#), &mut headers);
+        assert!(mirrors.verify(&json(r#"{"region":"é","page":{"size":7.0}}"#), &headers).is_ok());
+        assert!(mirrors.verify(&json(r#"{"region":"e"}"#), &headers).is_err());
+        assert!(mirrors.verify(&json(r#"{"region":"e","region":"é"}"#), &headers).is_err());
+        mirrors.apply(&json(r#"{"region":null}"#), &mut headers);
         assert!(headers.is_empty());
     }
 

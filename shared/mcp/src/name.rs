@@ -5,7 +5,7 @@ use aws_lc_rs::digest::{SHA256, digest};
 /// Stands between a provider's name and its tool's.
 pub const SEPARATOR: &str = "__";
 
-/// What the APIs of models accept.
+/// The longest tool name that model APIs accept.
 const MAX_LENGTH: usize = 64;
 
 /// `<provider>__<name>`, made to fit `[A-Za-z0-9_-]{1,64}`.
@@ -14,8 +14,7 @@ const MAX_LENGTH: usize = 64;
 /// the same on every instance and whatever other tools come and go.
 pub fn public_name(provider: Option<&str>, name: &str) -> String {
     let mut public = provider.map_or_else(String::new, |provider| [provider, SEPARATOR].concat());
-    let is_legal = |character: char| character.is_ascii_alphanumeric() || matches!(character, '_' | '-');
-    if !name.is_empty() && public.len() + name.len() <= MAX_LENGTH && name.chars().all(is_legal) {
+    if is_legal_name(name) && public.len() + name.len() <= MAX_LENGTH {
         return public + name;
     }
     let hash = digest(&SHA256, name.as_bytes());
@@ -26,7 +25,16 @@ pub fn public_name(provider: Option<&str>, name: &str) -> String {
     public + &suffix
 }
 
-/// Whether a public name ends as one does that [`public_name`] had to change.
+/// Whether `name` fits `[A-Za-z0-9_-]{1,64}`.
+pub fn is_legal_name(name: &str) -> bool {
+    (1..=MAX_LENGTH).contains(&name.len()) && name.chars().all(is_legal)
+}
+
+fn is_legal(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
+}
+
+/// Whether a public name ends in what could be the digest that [`public_name`] adds.
 pub fn may_be_altered(public: &str) -> bool {
     public
         .rsplit_once('_')

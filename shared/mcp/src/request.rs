@@ -1,17 +1,20 @@
-//! A client's request: which era it is of, and whether it keeps that era's rules.
+//! A client's request: its era, and whether it follows that era's rules.
 
 use std::borrow::Cow;
 
-use http::{HeaderMap, HeaderName, HeaderValue};
+use fairlead_json::{Json, Object};
+use http::HeaderMap;
 
-use crate::json::{Object, quote};
-use crate::{Method, RpcError, Version, header, key};
+use crate::error::RpcError;
+use crate::method::Method;
+use crate::spelling::{META_KEYS, check_keys};
+use crate::version::Version;
+use crate::{header, key};
 
 /// A request that its era allows.
 #[derive(Debug)]
 pub struct Request<'a> {
-    /// As JSON text.
-    pub id: &'a str,
+    pub id: Json<'a>,
     pub method: Method,
     /// For `initialize`, the version that the answer will name.
     pub version: Version,
@@ -21,7 +24,7 @@ pub struct Request<'a> {
     pub headers: &'a HeaderMap,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum LogLevel {
     Debug,
@@ -35,21 +38,19 @@ pub enum LogLevel {
 }
 
 impl LogLevel {
-    pub fn from_json(json: &str) -> Option<Self> {
-        serde_json::from_str(json).ok()
+    pub fn from_json(json: &Json) -> Option<Self> {
+        serde_json::from_str(json.text()).ok()
+    }
+
+    pub fn to_json(self) -> Json<'static> {
+        serde_json::json!(self).into()
     }
 }
 
-const TRACE_HEADERS: [HeaderName; 3] = [
-    HeaderName::from_static("traceparent"),
-    HeaderName::from_static("tracestate"),
-    HeaderName::from_static("x-amzn-trace-id"),
-];
-
 impl<'a> Request<'a> {
-    /// A refusal comes with the era in whose terms it is to be put.
+    /// An error comes with the version that decides its HTTP status.
     pub(crate) fn check(
-        id: &'a str,
+        id: Json<'a>,
         name: &str,
         mut params: Object<'a>,
         headers: &'a HeaderMap,
@@ -57,7 +58,7 @@ impl<'a> Request<'a> {
         let meta = params.take_object("_meta").unwrap_or_default();
         let version =
             if meta.has(key::PROTOCOL_VERSION) || header_version(headers).is_ok_and(Version::is_modern) {
-                check_envelope(name, &meta, headers).map_err(|error| (Version::MODERN, error))?
+                check_modern(name, &meta, headers).map_err(|error| (Version::MODERN, error))?
             } else if name == Method::Initialize.as_str() {
                 let wanted = params.string("protocolVersion").and_then(|wanted| Version::served(&wanted));
                 wanted.filter(|version| !version.is_modern()).unwrap_or(Version::NEWEST_LEGACY)
@@ -67,7 +68,9 @@ impl<'a> Request<'a> {
         let method =
             Method::parse(name, version).ok_or_else(|| (version, RpcError::method_not_found(name)))?;
         let request = Self { id, method, version, params, meta, headers };
-        request.check_subject().map_err(|error| (version, error))?;
+        check_keys(&request.meta, META_KEYS)
+            .and_then(|()| request.check_subject())
+            .map_err(|error| (version, error))?;
         Ok(request)
     }
 
@@ -82,7 +85,7 @@ impl<'a> Request<'a> {
         {
             return Err(RpcError::header_mismatch("Mcp-Name"));
         }
-        if self.arguments().is_some_and(|arguments| !arguments.starts_with('{')) {
+        if self.params.get("arguments").is_some_and(|arguments| !arguments.is_object()) {
             return Err(RpcError::invalid_params("arguments must be an object"));
         }
         Ok(())
@@ -93,47 +96,15 @@ impl<'a> Request<'a> {
         self.method.subject().and_then(|key| self.params.string(key)).unwrap_or_default()
     }
 
-    /// A JSON object, exactly as the client wrote it.
-    pub fn arguments(&self) -> Option<&str> {
-        self.params.get("arguments")
-    }
-
-    /// What the client declared: on any 2026-era request, and on `initialize`.
-    pub fn capabilities(&self) -> Object<'_> {
-        self.meta
-            .object(key::CLIENT_CAPABILITIES)
-            .or_else(|| self.params.object("capabilities"))
-            .unwrap_or_default()
-    }
-
-    /// The least severe log message that a 2026-era client wants. Without one it wants none.
-    pub fn log_level(&self) -> Option<LogLevel> {
-        LogLevel::from_json(self.meta.get(key::LOG_LEVEL)?)
-    }
-
-    /// The headers that tie an upstream request to the client's trace.
-    pub fn trace_headers(&self) -> impl Iterator<Item = (HeaderName, HeaderValue)> + use<'a> {
-        let headers = self.headers;
-        TRACE_HEADERS.into_iter().filter_map(|name| headers.get(&name).cloned().map(|value| (name, value)))
-    }
-
-    /// The result of `initialize` or `server/discover`. `capabilities` is JSON.
-    pub fn greeting(
-        &self,
-        capabilities: impl Into<Cow<'static, str>>,
-        instructions: Option<&str>,
-    ) -> Object<'static> {
-        let version = quote(self.version.as_str());
-        let mut result = if self.version.is_modern() {
-            Object::new().with("supportedVersions", format!("[{version}]"))
+    /// The result of `initialize` or `server/discover`, whichever this request is.
+    pub fn describe_server(&self, capabilities: Object, instructions: &str) -> Object<'static> {
+        let version = Json::from(self.version.as_str());
+        let result = if self.version.is_modern() {
+            Object::new().with("supportedVersions", Json::array([&version]))
         } else {
             Object::new().with("protocolVersion", version)
         };
-        result.set("capabilities", capabilities);
-        if let Some(instructions) = instructions {
-            result.set_string("instructions", instructions);
-        }
-        result
+        result.with("capabilities", capabilities).with("instructions", instructions)
     }
 }
 
@@ -145,14 +116,14 @@ pub(crate) fn header_version(headers: &HeaderMap) -> Result<Version, RpcError> {
 }
 
 /// The checks of a 2026-era request, in the order in which the protocol ranks their errors.
-fn check_envelope(method: &str, meta: &Object, headers: &HeaderMap) -> Result<Version, RpcError> {
+fn check_modern(method: &str, meta: &Object, headers: &HeaderMap) -> Result<Version, RpcError> {
     let lacks =
         |key: &str| RpcError::malformed(RpcError::INVALID_PARAMS, &format!("_meta lacks a valid {key}"));
     let says = |name, text: &str| {
         headers.get(name).is_some_and(|value| value.as_bytes().trim_ascii() == text.as_bytes())
     };
     let named = meta.string(key::PROTOCOL_VERSION).ok_or_else(|| lacks(key::PROTOCOL_VERSION))?;
-    if !meta.get(key::CLIENT_CAPABILITIES).is_some_and(|json| json.starts_with('{')) {
+    if !meta.get(key::CLIENT_CAPABILITIES).is_some_and(Json::is_object) {
         return Err(lacks(key::CLIENT_CAPABILITIES));
     }
     if meta.get(key::LOG_LEVEL).is_some_and(|json| LogLevel::from_json(json).is_none()) {

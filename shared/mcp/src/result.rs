@@ -1,7 +1,9 @@
 //! Results that the gateway makes itself.
 
-use crate::json::{Object, quote};
-use crate::{Method, RpcError};
+use fairlead_json::{Json, Object};
+
+use crate::error::RpcError;
+use crate::method::Method;
 
 /// A request's `result` or `error`, in the newest era's shape. [`crate::serve`] fits it to the client.
 pub type Answer = Result<Object<'static>, RpcError>;
@@ -11,22 +13,22 @@ pub struct ToolResult(Object<'static>);
 
 impl ToolResult {
     pub fn text(text: &str) -> Self {
-        Self(Object::new().with("content", ["[", &text_block(text), "]"].concat()))
+        Self(Object::new().with("content", Json::array([&text_block(text)])))
     }
 
-    /// A JSON value as `structuredContent`, and again as text.
-    pub fn structured(json: String) -> Self {
-        Self::text(&json).with_structured(json)
+    /// A value as `structuredContent`, and again as text.
+    pub fn structured(value: Json<'static>) -> Self {
+        Self::text(value.text()).with_structured(value)
     }
 
     /// A failure that the model gets to read.
     pub fn error(reason: &str) -> Self {
-        Self(Self::text(reason).0.with("isError", "true"))
+        Self(Self::text(reason).0.with("isError", true))
     }
 
     #[must_use]
-    pub fn with_structured(self, json: String) -> Self {
-        Self(self.0.with("structuredContent", json))
+    pub fn with_structured(self, value: Json<'static>) -> Self {
+        Self(self.0.with("structuredContent", value))
     }
 }
 
@@ -37,7 +39,7 @@ impl From<ToolResult> for Object<'static> {
 }
 
 impl Method {
-    /// A failure of the gateway's own telling: for a tool, one that the model gets to read.
+    /// A failure in the gateway's own words: a tool error, which the model reads, or else an internal error.
     pub fn failure(self, reason: &str) -> Answer {
         if self == Self::CallTool {
             Ok(ToolResult::error(reason).into())
@@ -47,6 +49,6 @@ impl Method {
     }
 }
 
-pub(crate) fn text_block(text: &str) -> String {
-    [r#"{"type":"text","text":"#, &quote(text), "}"].concat()
+pub(crate) fn text_block(text: &str) -> Json<'static> {
+    Object::new().with("type", "text").with("text", text).to_json()
 }

@@ -3,18 +3,23 @@
 use std::task::Poll;
 
 use bytes::Bytes;
+use fairlead_json::{Json, Object};
 use futures_util::stream::{self, Stream, StreamExt};
 use http::header::{ACCEPT, ALLOW, CACHE_CONTROL, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Response, StatusCode};
 
-use crate::endpoint::Outbox;
-use crate::json::{self, Object};
-use crate::message::{is_batch, salvage_id};
-use crate::request::header_version;
-use crate::{
-    Answer, Body, Channel, Endpoint, Exchange, MAX_BATCH, MAX_DEPTH, MAX_REQUEST_BYTES, Message, Method,
-    Outcome, Report, Request, RpcError, Version, header, translate,
-};
+use crate::body::Body;
+use crate::endpoint::Endpoint;
+use crate::error::RpcError;
+use crate::exchange::{Channel, Exchange, Outbox};
+use crate::limit::{MAX_BATCH, MAX_DEPTH, MAX_REQUEST_BYTES, ReplyLimit};
+use crate::message::{Message, is_batch, salvage_id};
+use crate::method::Method;
+use crate::report::{Outcome, Report};
+use crate::request::{Request, header_version};
+use crate::result::Answer;
+use crate::version::Version;
+use crate::{header, translate};
 
 /// Answers one HTTP request. `on_done` hears of each of its messages once, before the reply ends.
 ///
@@ -27,17 +32,16 @@ pub async fn serve(
     on_done: impl Fn(&Report) + Send + Sync + 'static,
 ) -> Response<Body> {
     let accepts = Accepts::of(request.headers());
-    let outbox = (channel.streaming && accepts.events).then(Outbox::default);
+    let outbox = Outbox::new(channel.streaming && accepts.events);
     let server = Server { endpoint, channel, outbox: outbox.clone(), on_done };
     let mut parts = parts(async move { server.respond(&request, accepts).await }, outbox);
     match parts.next().await {
         Some(Part::Last(reply)) if accepts.json || reply.status != StatusCode::OK => reply.into_response(),
-        Some(Part::Last(reply)) => {
-            Reply { json: event(&reply.json), ..reply }.with_type(header::EVENT_STREAM)
-        }
+        Some(Part::Last(reply)) => reply.encode(header::EVENT_STREAM, event),
         first => {
             let events = stream::iter(first).chain(parts).map(|part| match part {
-                Part::Ahead(json) | Part::Last(Reply { json, .. }) => Bytes::from(event(&json)),
+                Part::Ahead(json) => event(json).into(),
+                Part::Last(reply) => reply.json.map(event).unwrap_or_default().into(),
             });
             let mut response = Response::new(Body::Stream(events.boxed()));
             let headers = response.headers_mut();
@@ -50,19 +54,19 @@ pub async fn serve(
 }
 
 enum Part {
-    Ahead(String),
+    Ahead(Json<'static>),
     Last(Reply),
 }
 
 /// Runs `work` only while the outbox is empty, so a slow client slows its own request.
 fn parts(
     work: impl Future<Output = Reply> + Send,
-    outbox: Option<Outbox>,
+    outbox: Outbox,
 ) -> impl Stream<Item = Part> + Send + Unpin {
     let mut work = Some(Box::pin(work));
     let mut last = None;
     stream::poll_fn(move |cx| {
-        let waiting = || outbox.as_ref().and_then(Outbox::take).map(Part::Ahead);
+        let waiting = || outbox.take().map(Part::Ahead);
         if let Some(part) = waiting() {
             return Poll::Ready(Some(part));
         }
@@ -76,12 +80,11 @@ fn parts(
     })
 }
 
-/// In JSON a line break can only be a blank, and an event must be one line.
-fn event(json: &str) -> String {
-    let mut event = ["event: message\ndata: ", json, "\n\n"];
-    let flat = memchr::memchr2(b'\n', b'\r', json.as_bytes()).map(|_| json::compact(json));
-    event[1] = flat.as_deref().unwrap_or(json);
-    event.concat()
+/// An event must be one line. In JSON a line break can only be a blank, so it is safe to remove.
+fn event(json: Json) -> String {
+    let has_break = memchr::memchr2(b'\n', b'\r', json.text().as_bytes()).is_some();
+    let json = if has_break { json.compact() } else { json };
+    ["event: message\ndata: ", json.text(), "\n\n"].concat()
 }
 
 #[derive(Clone, Copy)]
@@ -103,27 +106,26 @@ impl Accepts {
 
 struct Reply {
     status: StatusCode,
-    /// Empty when there is no body.
-    json: String,
+    json: Option<Json<'static>>,
     session: Option<HeaderValue>,
 }
 
 impl Reply {
     fn empty(status: StatusCode) -> Self {
-        Self { status, json: String::new(), session: None }
+        Self { status, json: None, session: None }
     }
 
-    fn error(id: Option<&str>, error: &RpcError, version: Version) -> Self {
-        Self { status: error.status(version), json: Message::response(id, Err(error)), session: None }
+    fn error(id: Option<&Json>, error: &RpcError, version: Version) -> Self {
+        Self { status: error.status(version), json: Some(Message::response(id, Err(error))), session: None }
     }
 
     fn into_response(self) -> Response<Body> {
-        self.with_type(header::JSON)
+        self.encode(header::JSON, Json::into_text)
     }
 
-    fn with_type(self, content_type: HeaderValue) -> Response<Body> {
-        let has_body = !self.json.is_empty();
-        let mut response = Response::new(Body::from(self.json));
+    fn encode(self, content_type: HeaderValue, write: fn(Json<'static>) -> String) -> Response<Body> {
+        let has_body = self.json.is_some();
+        let mut response = Response::new(self.json.map(write).map(Body::from).unwrap_or_default());
         *response.status_mut() = self.status;
         let headers = response.headers_mut();
         if has_body {
@@ -142,32 +144,32 @@ impl Reply {
 struct Server<E, F> {
     endpoint: E,
     channel: Channel,
-    outbox: Option<Outbox>,
+    outbox: Outbox,
     on_done: F,
 }
 
 /// Reports when dropped, so that a request which the client abandons is on record too.
-struct Audited<'a, F: Fn(&Report)> {
+struct Reported<'a, F: Fn(&Report)> {
     exchange: Exchange,
     on_done: &'a F,
 }
 
-impl<F: Fn(&Report)> Audited<'_, F> {
+impl<F: Fn(&Report)> Reported<'_, F> {
     fn finish(mut self, outcome: Outcome, reply: Reply) -> Reply {
         let report = &mut self.exchange.report;
         report.status = reply.status;
-        if report.outcome != Outcome::Unavailable {
-            report.outcome = outcome;
-        }
+        // An endpoint that set the outcome knew more than the reply shows.
+        report.outcome.get_or_insert(outcome);
         reply
     }
 
-    fn fail(self, id: Option<&str>, error: &RpcError, version: Version) -> Reply {
-        self.finish(Outcome::Error(error.code()), Reply::error(id, error, version))
+    fn fail(mut self, id: Option<&Json>, error: &RpcError, version: Version) -> Reply {
+        self.exchange.report.code = Some(error.code());
+        self.finish(Outcome::Error, Reply::error(id, error, version))
     }
 }
 
-impl<F: Fn(&Report)> Drop for Audited<'_, F> {
+impl<F: Fn(&Report)> Drop for Reported<'_, F> {
     fn drop(&mut self) {
         (self.on_done)(&self.exchange.report);
     }
@@ -192,27 +194,29 @@ impl<E: Endpoint, F: Fn(&Report) + Sync> Server<E, F> {
             http::Method::DELETE => Box::pin(self.delete()).await,
             _ => Err(only_post()),
         };
-        handled.unwrap_or_else(|error| self.audited().fail(None, &error, Version::MODERN))
+        handled.unwrap_or_else(|error| self.reported().fail(None, &error, Version::MODERN))
     }
 
-    fn audited(&self) -> Audited<'_, F> {
+    fn reported(&self) -> Reported<'_, F> {
         let (channel, outbox) = (self.channel, self.outbox.clone());
         let exchange = Exchange { channel, outbox, report: Report::default(), new_session: None };
-        Audited { exchange, on_done: &self.on_done }
+        Reported { exchange, on_done: &self.on_done }
     }
 
     async fn delete(&self) -> Result<Reply, RpcError> {
-        let mut audited = self.audited();
-        Ok(if self.endpoint.end(&mut audited.exchange).await {
-            audited.finish(Outcome::Ok, Reply::empty(StatusCode::NO_CONTENT))
+        let mut reported = self.reported();
+        Ok(if self.endpoint.end(&mut reported.exchange).await {
+            reported.finish(Outcome::Ok, Reply::empty(StatusCode::NO_CONTENT))
         } else {
-            audited.fail(None, &only_post(), Version::MODERN)
+            reported.fail(None, &only_post(), Version::MODERN)
         })
     }
 
     async fn batch(&mut self, text: &str, headers: &HeaderMap, is_lost: bool) -> Result<Reply, RpcError> {
         let invalid = |rule: &str| RpcError::malformed(RpcError::INVALID_REQUEST, rule);
-        let count = json::count(text).ok_or_else(|| RpcError::malformed(RpcError::PARSE, "Not JSON"))?;
+        let count = Json::parse(text)
+            .and_then(|batch| batch.array_len())
+            .ok_or_else(|| RpcError::malformed(RpcError::PARSE, "Not JSON"))?;
         if header_version(headers)? != Version::March2025 {
             return Err(invalid("Only protocol version 2025-03-26 has batches"));
         }
@@ -230,76 +234,88 @@ impl<E: Endpoint, F: Fn(&Report) + Sync> Server<E, F> {
         // The replies wait in memory for the last one, on any front door.
         let limit = Some(self.channel.reply_limit).filter(|limit| limit.bytes() <= MAX_REQUEST_BYTES);
         self.channel.reply_limit =
-            limit.unwrap_or(crate::ReplyLimit::Bytes(MAX_REQUEST_BYTES)).shared_by(items.len());
+            limit.unwrap_or(ReplyLimit::Bytes(MAX_REQUEST_BYTES)).shared_by(items.len());
         let (mut replies, mut all_lost) = (Vec::new(), true);
         for item in items {
             let reply = self.message(item, headers, false).await;
-            if !reply.json.is_empty() {
+            if let Some(json) = reply.json {
                 all_lost &= reply.status == StatusCode::NOT_FOUND;
-                replies.push(reply.json);
+                replies.push(json);
             }
         }
-        // A client does not read a 404's body, so one result that ran is reason enough for a 200.
+        // A client ignores the body of a 404 and sends the batch again, so if any message ran the status is 200.
         let status = if all_lost { StatusCode::NOT_FOUND } else { StatusCode::OK };
         Ok(if replies.is_empty() {
             Reply::empty(StatusCode::ACCEPTED)
         } else {
-            Reply { json: json::array(&replies), ..Reply::empty(status) }
+            Reply { json: Some(Json::array(&replies)), ..Reply::empty(status) }
         })
     }
 
     async fn message(&self, text: &str, headers: &HeaderMap, is_lost: bool) -> Reply {
-        let mut audited = self.audited();
-        let request = match Message::parse(text) {
-            Err(error) => return audited.fail(salvage_id(text).as_deref(), &error, Version::MODERN),
-            Ok(Message::Request { id, method, params }) => match Request::check(id, &method, params, headers)
-            {
-                Ok(request) => request,
-                Err((version, error)) => return audited.fail(Some(id), &error, version),
-            },
-            Ok(_) if is_lost => return audited.fail(None, &RpcError::session_not_found(), Version::MODERN),
+        let mut reported = self.reported();
+        let (id, name, params) = match Message::parse_strictly(text) {
+            Ok(Message::Request { id, method, params }) => (id, method, params),
+            Ok(_) if is_lost => return reported.fail(None, &RpcError::session_not_found(), Version::MODERN),
             Ok(message) => {
-                Box::pin(self.endpoint.accept(message, &mut audited.exchange)).await;
-                return audited.finish(Outcome::Ok, Reply::empty(StatusCode::ACCEPTED));
+                Box::pin(self.endpoint.accept(message, &mut reported.exchange)).await;
+                return reported.finish(Outcome::Ok, Reply::empty(StatusCode::ACCEPTED));
             }
+            Err(error) => return reported.fail(salvage_id(text).as_ref(), &error, Version::MODERN),
         };
-        let Request { id, method, version, .. } = request;
-        audited.exchange.report.method = Some(method);
+        let request = match Request::check(id.borrowed(), &name, params, headers) {
+            Ok(request) => request,
+            Err((version, error)) => return reported.fail(Some(&id), &error, version),
+        };
+        let Request { method, version, .. } = request;
+        reported.exchange.report.method = Some(method);
         let answer = match method {
             _ if is_lost && method != Method::Initialize => Err(RpcError::session_not_found()),
             Method::Ping => Ok(Object::new()),
-            _ => self.endpoint.answer(request, &mut audited.exchange).await,
+            _ => self.endpoint.answer(request, &mut reported.exchange).await,
         };
-        let (mut outcome, mut reply) = Self::reply(id, method, version, answer);
+        let report = &mut reported.exchange.report;
+        let (mut outcome, mut reply) = Self::reply(&id, method, version, answer, report);
         let limit = self.channel.reply_limit;
-        if !limit.fits(&reply.json) {
-            let (cost, limit) = (limit.cost(&reply.json), limit.bytes());
-            let reason = format!(
-                "The result takes {cost} bytes, and this gateway's reply limit is {limit}. Ask for less."
-            );
-            (outcome, reply) = Self::reply(id, method, version, method.failure(&reason));
+        if let Some(json) = reply.json.take_if(|json| !limit.fits(json.text())) {
+            let reason = too_large(method, limit.cost(json.text()), limit.bytes());
+            (outcome, reply) = Self::reply(&id, method, version, method.failure(&reason), report);
+            report.conclude(outcome, reason);
         }
-        reply.session = audited.exchange.new_session.take();
-        audited.finish(outcome, reply)
+        reply.session = reported.exchange.new_session.take();
+        reported.finish(outcome, reply)
     }
 
-    fn reply(id: &str, method: Method, version: Version, answer: Answer) -> (Outcome, Reply) {
+    fn reply(
+        id: &Json,
+        method: Method,
+        version: Version,
+        answer: Answer,
+        report: &mut Report,
+    ) -> (Outcome, Reply) {
         match answer {
             Ok(mut result) => {
-                translate::result(&mut result, method, version, E::INFO);
-                let outcome =
-                    if result.get("isError") == Some("true") { Outcome::ToolError } else { Outcome::Ok };
-                (
-                    outcome,
-                    Reply { json: Message::response(Some(id), Ok(&result)), ..Reply::empty(StatusCode::OK) },
-                )
+                translate::result(&mut result, method, version, E::server_info());
+                let outcome = if result.is_true("isError") { Outcome::ToolError } else { Outcome::Ok };
+                let json = Some(Message::response(Some(id), Ok(&result)));
+                (outcome, Reply { json, ..Reply::empty(StatusCode::OK) })
             }
             Err(error) => {
                 let error = translate::error(error, version);
-                (Outcome::Error(error.code()), Reply::error(Some(id), &error, version))
+                report.code = Some(error.code());
+                (Outcome::Error, Reply::error(Some(id), &error, version))
             }
         }
     }
+}
+
+fn too_large(method: Method, size: usize, limit: usize) -> String {
+    let advice = if method.has_effects() {
+        "The call has run, so repeat it only if that is safe, and ask for less."
+    } else {
+        "Ask for less."
+    };
+    format!("The result takes {size} bytes, and this gateway's reply limit is {limit}. {advice}")
 }
 
 fn only_post() -> RpcError {
@@ -327,9 +343,9 @@ fn body_text(request: &http::Request<Bytes>, accepts: Accepts) -> Result<&str, R
         let rule = format!("A request is at most {MAX_REQUEST_BYTES} bytes");
         return Err(RpcError::refusal(StatusCode::PAYLOAD_TOO_LARGE, &rule));
     }
-    let text = json::text(request.body())
+    let text = fairlead_json::utf8(request.body())
         .ok_or_else(|| RpcError::malformed(RpcError::PARSE, "The body is not UTF-8"))?;
-    if json::is_deeper_than(text, MAX_DEPTH) {
+    if fairlead_json::is_deeper_than(text, MAX_DEPTH) {
         let rule = format!("A request nests at most {MAX_DEPTH} levels deep");
         return Err(RpcError::malformed(RpcError::INVALID_REQUEST, &rule));
     }

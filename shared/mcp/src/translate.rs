@@ -1,24 +1,27 @@
 //! Fits a result to the era and revision of the client that gets it.
 
-use crate::json::{self, Object};
-use crate::result::text_block;
-use crate::{Method, RpcError, Version, key};
+use fairlead_json::{Json, Object};
 
-/// `info` is the endpoint's `serverInfo`.
-pub(crate) fn result(result: &mut Object<'static>, method: Method, version: Version, info: &'static str) {
+use crate::error::RpcError;
+use crate::key;
+use crate::method::Method;
+use crate::result::text_block;
+use crate::version::Version;
+
+pub(crate) fn result(result: &mut Object<'static>, method: Method, version: Version, server: &'static Json) {
     let mut meta = result.take_object("_meta").unwrap_or_default();
     if version.is_modern() {
-        meta.set(key::SERVER_INFO, info);
+        meta.set(key::SERVER_INFO, server);
         to_modern(result, method);
     } else {
         meta.remove(key::SERVER_INFO);
         to_legacy(result, method, version);
     }
     if method == Method::Initialize {
-        result.set("serverInfo", info);
+        result.set("serverInfo", server);
     }
     if !meta.is_empty() {
-        result.set("_meta", meta.to_json());
+        result.set("_meta", meta);
     }
 }
 
@@ -30,37 +33,27 @@ pub(crate) fn error(error: RpcError, version: Version) -> RpcError {
 }
 
 fn to_modern(result: &mut Object<'static>, method: Method) {
-    const COMPLETE: &str = "\"complete\"";
     if !result.has("resultType") {
-        result.set("resultType", COMPLETE);
+        result.set("resultType", "complete");
     }
-    if method.is_cacheable() && result.get("resultType") == Some(COMPLETE) {
-        if result.get("ttlMs").is_none_or(|ttl| ttl.parse::<u64>().is_err()) {
-            result.set("ttlMs", "0");
+    if method.is_cacheable() && result.string("resultType").as_deref() == Some("complete") {
+        if result.get("ttlMs").and_then(Json::as_number::<u64>).is_none() {
+            result.set("ttlMs", 0_u32);
         }
-        // Whatever a provider allows, access rules stand between it and the next caller.
-        result.set("cacheScope", "\"private\"");
+        // Even if the provider calls it public, the access rules may keep it from the next caller.
+        result.set("cacheScope", "private");
     }
 }
 
 fn to_legacy(result: &mut Object<'static>, method: Method, version: Version) {
-    result.retain(|key| !matches!(key, "resultType" | "ttlMs" | "cacheScope"));
-    if result.get("structuredContent").is_none_or(|json| !json.starts_with('{'))
+    result.retain(|key, _| !matches!(key, "resultType" | "ttlMs" | "cacheScope"));
+    if result.get("structuredContent").is_none_or(|structured| !structured.is_object())
         && let Some(structured) = result.remove("structuredContent")
     {
-        let mut content: Vec<_> = result.get("content").and_then(json::items).into_iter().flatten().collect();
-        let (copy, compact) = (text_block(&structured), json::compact(&structured));
-        let is_copy = |block: &&str| {
-            Object::parse(block)
-                .is_some_and(|block| block.string("text").is_some_and(|text| json::compact(&text) == compact))
-        };
-        if !content.iter().any(is_copy) {
-            content.push(&copy);
-        }
-        result.set("content", json::array(&content));
+        keep_as_text(result, structured);
     }
     if version < Version::June2025 {
-        let has_link = |key| result.get(key).is_some_and(|json| json.contains("resource_link"));
+        let has_link = |key| result.get(key).is_some_and(|json| json.text().contains("resource_link"));
         match method {
             Method::CallTool if has_link("content") => result.edit_each("content", link_as_text),
             Method::GetPrompt if has_link("messages") => {
@@ -71,10 +64,27 @@ fn to_legacy(result: &mut Object<'static>, method: Method, version: Version) {
     }
 }
 
+/// Adds `structured` to the result as a text block, unless it already has such a copy.
+fn keep_as_text(result: &mut Object<'static>, structured: Json) {
+    let copy = text_block(structured.text());
+    let structured = structured.compact();
+    let is_copy = |block: &Json| {
+        let block = block.as_object().unwrap_or_default();
+        block
+            .string("text")
+            .is_some_and(|text| Json::parse(&text).is_some_and(|it| it.compact() == structured))
+    };
+    let mut content = result.items("content");
+    if !content.iter().any(is_copy) {
+        content.push(copy);
+    }
+    result.set("content", Json::array(&content));
+}
+
 fn link_as_text(block: &mut Object<'_>) -> bool {
     let is_link = block.string("type").is_some_and(|kind| kind == "resource_link");
     if is_link {
-        *block = Object::new().with_string("type", "text").with_string("text", &block.to_json());
+        *block = Object::new().with("type", "text").with("text", block.to_json().text());
     }
     is_link
 }
@@ -82,23 +92,27 @@ fn link_as_text(block: &mut Object<'_>) -> bool {
 /// A tool's definition as a 2025-era client accepts it, if that differs.
 ///
 /// Such a client refuses a whole list over one schema that only the later era allows.
-pub fn legacy_tool(tool: &Object) -> Option<String> {
-    let mut tool = tool.clone();
+pub fn legacy_tool(tool: &Object) -> Option<Json<'static>> {
+    let mut tool = tool.borrowed();
     let is_object = |schema: Object| schema.string("type").is_some_and(|kind| kind == "object");
     let mut changed =
         !tool.object("outputSchema").is_some_and(is_object) && tool.remove("outputSchema").is_some();
     for key in ["inputSchema", "outputSchema"] {
-        changed |= tool.edit_object(key, |schema| schema.edit("properties", without_boolean_schemas));
+        changed |= tool.edit_object(key, |schema| schema.edit_object("properties", expand_boolean_schemas));
     }
     changed.then(|| tool.to_json())
 }
 
-fn without_boolean_schemas(json: &str) -> Option<String> {
-    let mut properties = Object::parse(json)?;
-    let equivalent = |schema: &str| match schema {
-        "true" => Some("{}"),
-        "false" => Some(r#"{"not":{}}"#),
-        _ => None,
-    };
-    properties.edit_all(equivalent).then(|| properties.to_json())
+fn expand_boolean_schemas(properties: &mut Object) -> bool {
+    let mut changed = false;
+    for schema in properties.values_mut() {
+        let Some(accepts_all) = schema.as_bool() else { continue };
+        *schema = if accepts_all {
+            Json::EMPTY_OBJECT
+        } else {
+            Object::new().with("not", Json::EMPTY_OBJECT).into()
+        };
+        changed = true;
+    }
+    changed
 }

@@ -1,10 +1,11 @@
 //! A request's body: the caller's JSON, checked, with the operator's fixed fields added.
 
+use fairlead_json::{Json, fold_key};
 use http::HeaderValue;
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 
 use crate::{
-    arguments::Members,
+    arguments::read_object,
     body_schema::BodySchema,
     fault::{Place, Rejection},
     form,
@@ -29,12 +30,12 @@ pub(crate) struct Body {
 impl Body {
     pub(crate) fn compile(spec: &BodySpec, at: Place) -> Option<Self> {
         let written = spec.content_type.as_deref().unwrap_or(JSON);
-        let fields = Value::from_iter(spec.fixed.clone()).to_string();
+        let fields = Json::from(Value::from_iter(spec.fixed.clone()));
         let fixed = if written == FORM {
             let report = |error: &Rejection| at.key("fixed").fault(error.to_string(), "shorten it");
             form::write(&fields, &|_| Ok(())).inspect_err(report).unwrap_or_default()
         } else {
-            fields[1..fields.len() - 1].to_owned()
+            between_braces(&fields).unwrap_or_default().to_owned()
         };
         if spec.schema.is_none() && (spec.fixed.is_empty() || spec.required) {
             at.key("schema")
@@ -49,7 +50,7 @@ impl Body {
             schema,
             max_bytes,
             fixed,
-            fixed_names: spec.fixed.keys().map(|name| name.chars().flat_map(fold).collect()).collect(),
+            fixed_names: spec.fixed.keys().map(|name| fold_key(name).collect()).collect(),
         };
         if let Some(schema) = &spec.schema {
             body.check_fit(schema, at.key("schema"));
@@ -58,22 +59,22 @@ impl Body {
     }
 
     /// `None` when there is nothing to send.
-    pub(crate) fn render(&self, given: Option<&RawValue>) -> Result<Option<String>, Rejection> {
+    pub(crate) fn render(&self, given: Option<&Json>) -> Result<Option<String>, Rejection> {
         let refuse = |rule: &str| Err(Rejection::Body(rule.into()));
-        let json = match (given.map(RawValue::get), &self.schema) {
+        let json = match (given, &self.schema) {
             (None, _) if self.required => return refuse("is required"),
             (None, _) if self.fixed_names.is_empty() => return Ok(None),
-            (None, _) => "{}",
+            (None, _) => &Json::EMPTY_OBJECT,
             (Some(_), None) => return refuse("this target takes none"),
-            (Some(json), Some(_)) if json.len() > self.max_bytes => {
+            (Some(json), Some(_)) if json.text().len() > self.max_bytes => {
                 return Err(Rejection::TooLong { what: "the body", limit: self.max_bytes });
             }
             (Some(json), Some(schema)) => schema.check(json).map(|()| json).map_err(Rejection::Body)?,
         };
         if !self.has_fields() {
-            return Ok(Some(json.into()));
+            return Ok(Some(json.text().into()));
         }
-        let Some(inside) = json.strip_prefix('{').and_then(|json| json.strip_suffix('}')) else {
+        let Some(inside) = between_braces(json) else {
             return refuse("must be an object");
         };
         // The fixed fields go last, where most parsers let a value win.
@@ -84,10 +85,7 @@ impl Body {
         if self.content_type == FORM {
             return Ok(Some(join(&form::write(json, &|name| self.admit(name))?, "&")));
         }
-        Members::parse(json, "fields")
-            .map_err(Rejection::Body)?
-            .iter()
-            .try_for_each(|(name, _)| self.admit(name))?;
+        read_object(json, "fields").map_err(Rejection::Body)?.keys().try_for_each(|name| self.admit(name))?;
         Ok(Some(format!("{{{}}}", join(inside.trim(), ","))))
     }
 
@@ -100,7 +98,7 @@ impl Body {
     fn admit(&self, name: &str) -> Result<(), Rejection> {
         let mut folded = String::new();
         for piece in name.split(|c: char| c == '[' || c == '.' || c.is_control()) {
-            folded.extend(piece.chars().flat_map(fold));
+            folded.extend(fold_key(piece));
             if self.fixed_names.contains(&folded) {
                 let name = name.escape_debug().to_string();
                 return Err(Rejection::Body(format!("the field {name:.64} is not the caller's to set")));
@@ -124,9 +122,9 @@ impl Body {
     }
 }
 
-/// Drops what lenient parsers ignore in a name: punctuation, and case in Unicode's wide sense.
-fn fold(character: char) -> impl Iterator<Item = char> {
-    character.to_uppercase().flat_map(char::to_lowercase).filter(|c| c.is_alphanumeric())
+/// The text of an object's members.
+fn between_braces<'a>(object: &'a Json) -> Option<&'a str> {
+    object.text().strip_prefix('{')?.strip_suffix('}')
 }
 
 fn content_type(written: &str, at: Place) -> Option<HeaderValue> {

@@ -2,13 +2,14 @@
 
 use std::sync::OnceLock;
 
+use fairlead_json::unique::UniqueValue;
+use fairlead_json::{Json, Token};
 use jsonschema::{Draft, Validator, error::ValidationErrorKind};
 use serde_json::{Value, json};
 
 use crate::{
     fault::Place,
     limits::{BODY_DEPTH, BODY_SCHEMA_BYTES, BODY_VALUES},
-    strict::UniqueValue,
 };
 
 const DRAFT: Draft = Draft::Draft202012;
@@ -48,10 +49,10 @@ impl BodySchema {
         self.json.parse().unwrap_or_default()
     }
 
-    pub(crate) fn check(&self, body: &str) -> Result<(), String> {
+    pub(crate) fn check(&self, body: &Json) -> Result<(), String> {
         check_size(body)?;
         // A repeated key would let the upstream read a value other than the one that was checked.
-        let UniqueValue(body) = serde_json::from_str(body).map_err(|error| error.to_string())?;
+        let UniqueValue(body) = serde_json::from_str(body.text()).map_err(|error| error.to_string())?;
         let validator = self.validator.get_or_init(|| build(&self.value())).as_ref();
         let validator = validator.map_err(|_| "cannot be checked, as this target's schema is not valid")?;
         if validator.is_valid(&body) {
@@ -125,23 +126,12 @@ fn check_references(schema: &Value, at: Place) {
     }
 }
 
-/// Measures valid JSON before a tree is built from it.
-fn check_size(json: &str) -> Result<(), String> {
-    let (mut depth, mut values, mut quoted) = (0_usize, 1, false);
-    let mut bytes = json.bytes();
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'"' => quoted = !quoted,
-            b'\\' => drop(bytes.next()),
-            _ if quoted => {}
-            b'[' | b'{' => (depth, values) = (depth + 1, values + 1),
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            b',' => values += 1,
-            _ => {}
-        }
-        if depth > BODY_DEPTH {
-            return Err(format!("is nested more than {BODY_DEPTH} deep"));
-        }
+/// Measures a body before a tree is built from it.
+fn check_size(body: &Json) -> Result<(), String> {
+    if fairlead_json::is_deeper_than(body.text(), BODY_DEPTH) {
+        return Err(format!("is nested more than {BODY_DEPTH} deep"));
     }
+    let starts_value = |token: &Token| matches!(token, Token::Byte(_, b'[' | b'{' | b','));
+    let values = 1 + fairlead_json::tokens(body.text()).filter(starts_value).count();
     if values > BODY_VALUES { Err(format!("has more than {BODY_VALUES} values")) } else { Ok(()) }
 }

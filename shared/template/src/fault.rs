@@ -18,6 +18,8 @@ pub enum Rejection {
     Malformed(String),
     #[error("parameter {name:.64}: {rule}")]
     Parameter { name: String, rule: String },
+    #[error("parameter {0:.64}: is not a parameter of this target")]
+    UnknownParameter(String),
     #[error("header {name:.128}: {rule}")]
     Header { name: String, rule: &'static str },
     #[error("body: {0}")]
@@ -29,6 +31,17 @@ pub enum Rejection {
 }
 
 impl Rejection {
+    /// The cause without any key that the caller chose, for the log.
+    pub fn cause(&self) -> String {
+        match self {
+            Self::Malformed(_) => "invalid arguments".into(),
+            Self::UnknownParameter(_) => "an argument is not a parameter of this target".into(),
+            Self::Header { rule, .. } => format!("a header {rule}"),
+            Self::Body(_) => "the body breaks this target's rules".into(),
+            Self::Parameter { .. } | Self::TooLong { .. } | Self::Reshaped => self.to_string(),
+        }
+    }
+
     pub(crate) fn parameter(name: &str, rule: impl Into<String>) -> Self {
         Self::Parameter { name: name.escape_debug().collect(), rule: rule.into() }
     }

@@ -2,22 +2,19 @@
 
 use std::fmt::Write;
 
-use crate::{
-    arguments::{Members, items, string},
-    fault::Rejection,
-    limits::FORM_BYTES,
-    query::encode,
-};
+use fairlead_json::Json;
+
+use crate::{arguments::read_object, fault::Rejection, limits::FORM_BYTES, query::encode};
 
 /// Spells out the fields of `object`, once `admit` has passed the name of each.
 pub(crate) fn write(
-    object: &str,
+    object: &Json,
     admit: &dyn Fn(&str) -> Result<(), Rejection>,
 ) -> Result<String, Rejection> {
     let mut form = Form { text: String::new(), name: String::new(), depth: 0, admit };
-    for (key, value) in Members::parse(object, "fields").map_err(Rejection::Body)?.iter() {
+    for (key, value) in read_object(object, "fields").map_err(Rejection::Body)?.iter() {
         key.clone_into(&mut form.name);
-        form.field(value.get())?;
+        form.field(value)?;
     }
     Ok(form.text)
 }
@@ -31,28 +28,29 @@ struct Form<'a> {
 }
 
 impl Form<'_> {
-    fn field(&mut self, json: &str) -> Result<(), Rejection> {
-        if json.starts_with('{') {
-            Members::parse(json, "fields")
+    fn field(&mut self, json: &Json) -> Result<(), Rejection> {
+        if json.is_object() {
+            read_object(json, "fields")
                 .map_err(Rejection::Body)?
                 .iter()
-                .try_for_each(|(key, value)| self.nested(key, value.get()))
-        } else if json.starts_with('[') {
-            items(json).unwrap_or_default().iter().enumerate().try_for_each(|(index, item)| {
-                match item.get() {
-                    // Servers that read brackets keep only the last of a repeated key.
-                    json if self.depth > 0 || json.starts_with(['{', '[']) => self.nested(index, json),
-                    json => self.field(json),
+                .try_for_each(|(key, value)| self.nested(key, value))
+        } else if let Some(items) = json.as_array() {
+            items.iter().enumerate().try_for_each(|(index, item)| {
+                // Servers that read brackets keep only the last of a repeated key.
+                if self.depth > 0 || item.is_object() || item.is_array() {
+                    self.nested(index, item)
+                } else {
+                    self.field(item)
                 }
             })
-        } else if json == "null" {
+        } else if json.is_null() {
             Ok(())
         } else {
-            self.pair(&string(json).unwrap_or(json.into()))
+            self.pair(&json.as_string().unwrap_or(json.text().into()))
         }
     }
 
-    fn nested(&mut self, key: impl std::fmt::Display, json: &str) -> Result<(), Rejection> {
+    fn nested(&mut self, key: impl std::fmt::Display, json: &Json) -> Result<(), Rejection> {
         let outer = self.name.len();
         let _ = write!(self.name, "[{key}]");
         self.depth += 1;

@@ -1,10 +1,10 @@
 //! Which headers an operator may fix, and which a caller may fill in.
 
+use fairlead_json::Json;
 use http::{HeaderName, HeaderValue};
 use indexmap::IndexMap;
 
 use crate::{
-    arguments::string,
     fault::{Place, Rejection},
     limits::{HEADER_BYTES, HEADER_NAME_BYTES, HEADER_NAMES, Version},
     slots::{Part, Slots, placeholder},
@@ -64,8 +64,8 @@ pub fn canonical(name: &HeaderName) -> impl Iterator<Item = char> {
 }
 
 /// The value that a caller gave as JSON for the header `name`.
-pub fn caller_value(name: &str, json: &str) -> Result<HeaderValue, Rejection> {
-    let value = string(json).and_then(|text| value(&text));
+pub fn caller_value(name: &str, json: &Json) -> Result<HeaderValue, Rejection> {
+    let value = json.as_string().and_then(|text| value(&text));
     value.ok_or_else(|| Rejection::header(name, "must be a string without control characters"))
 }
 

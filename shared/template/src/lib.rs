@@ -22,11 +22,10 @@ mod schema;
 mod select;
 mod slots;
 mod spec;
-mod strict;
 mod template;
 mod text;
 
-pub use arguments::{Arguments, Members, string};
+pub use arguments::{Arguments, read_object};
 pub use fault::{Fault, Rejection};
 pub use limits::Version;
 pub use operation::{Operation, Rendered};

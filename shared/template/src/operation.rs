@@ -2,11 +2,12 @@
 
 use std::{borrow::Cow, fmt::Display, sync::Arc};
 
+use fairlead_json::Object;
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use url::Url;
 
 use crate::{
-    arguments::{Arguments, Members},
+    arguments::Arguments,
     fault::{Fault, Place, Rejection, gather},
     headers::{self, USER_AGENT},
     limits::{HEADER_BYTES, Version},
@@ -85,7 +86,7 @@ impl Operation {
         let url = self.url(&values)?;
         let mut headers = self.headers(&values, &arguments.headers)?;
         let body = match &self.template.body {
-            Some(body) => body.render(arguments.body)?.inspect(|_| {
+            Some(body) => body.render(arguments.body.as_ref())?.inspect(|_| {
                 headers.insert(header::CONTENT_TYPE, body.content_type.clone());
             }),
             None if arguments.body.is_some() => return Err(Rejection::Body("this target takes none".into())),
@@ -97,14 +98,12 @@ impl Operation {
         Ok(Rendered { url, headers, body })
     }
 
-    fn values<'a>(&'a self, given: &Members<'a>) -> Result<Vec<Checked<'a>>, Rejection> {
+    fn values<'a>(&'a self, given: &'a Object) -> Result<Vec<Checked<'a>>, Rejection> {
         let declared = &self.template.parameters;
-        if let Some((name, _)) =
-            given.iter().find(|(name, _)| declared.iter().all(|known| known.name != *name))
-        {
-            return Err(Rejection::parameter(name, "is not a parameter of this target"));
+        if let Some(name) = given.keys().find(|name| declared.iter().all(|known| known.name != *name)) {
+            return Err(Rejection::UnknownParameter(name.escape_debug().collect()));
         }
-        declared.iter().map(|parameter| parameter.read(given.get(&parameter.name))).collect()
+        declared.iter().map(|parameter| parameter.read(given.get_even_null(&parameter.name))).collect()
     }
 
     fn url(&self, values: &[Checked]) -> Result<Url, Rejection> {
@@ -145,7 +144,7 @@ impl Operation {
         Url::parse(&url).ok().filter(|parsed| parsed.as_str() == url).ok_or(Rejection::Reshaped)
     }
 
-    fn headers(&self, values: &[Checked], given: &Members) -> Result<HeaderMap, Rejection> {
+    fn headers(&self, values: &[Checked], given: &Object) -> Result<HeaderMap, Rejection> {
         let rules = &self.template.headers;
         let mut headers = self.headers.clone();
         for header in &rules.set {
@@ -163,7 +162,7 @@ impl Operation {
             let is_it = |name: &&HeaderName| name.as_str().eq_ignore_ascii_case(written);
             let name =
                 rules.allowed.iter().find(is_it).ok_or_else(|| refuse("is not allowed for this target"))?;
-            let value = headers::caller_value(written, json.get())?;
+            let value = headers::caller_value(written, json)?;
             if headers.insert(name.clone(), value).is_some() {
                 return Err(refuse("is given twice"));
             }

@@ -2,10 +2,10 @@
 
 use std::{borrow::Cow, collections::HashSet, ops::RangeInclusive};
 
-use serde_json::{Value, json, value::RawValue};
+use fairlead_json::Json;
+use serde_json::{Value, json};
 
 use crate::{
-    arguments::items,
     fault::{Place, Rejection},
     limits::{DEFAULT_ITEMS, ITEMS, NAME_BYTES, Version},
     scalar::Scalar,
@@ -20,7 +20,7 @@ pub(crate) struct Parameter {
     pub(crate) scalar: Scalar,
     description: String,
     /// As JSON, to be read like an argument.
-    default: Option<String>,
+    default: Option<Json<'static>>,
     list: Option<List>,
 }
 
@@ -71,20 +71,22 @@ impl Parameter {
             required: spec.required,
             scalar: scalar?,
             description: spec.description.clone(),
-            default: spec.default.as_ref().map(Value::to_string),
+            default: spec.default.clone().map(Json::from),
             list,
         };
-        if let Some(Err(rule)) = parameter.default.as_deref().map(|default| parameter.check(default)) {
+        if let Some(Err(rule)) = parameter.default.as_ref().map(|default| parameter.check(default)) {
             at.key("default").fault(rule, "give a value that a caller could send");
         }
         Some(parameter)
     }
 
-    pub(crate) fn read<'a>(&'a self, argument: Option<&'a RawValue>) -> Result<Checked<'a>, Rejection> {
-        let checked = match argument.map(RawValue::get).or(self.default.as_deref()) {
+    pub(crate) fn read<'a>(&'a self, argument: Option<&'a Json>) -> Result<Checked<'a>, Rejection> {
+        let checked = match argument.or(self.default.as_ref()) {
             None if self.required => Err("is required".into()),
             None => Ok(Checked::Many(Vec::new())),
-            Some("null") if !self.required => Err("cannot be null; leave it out instead".into()),
+            Some(json) if json.is_null() && !self.required => {
+                Err("cannot be null; leave it out instead".into())
+            }
             Some(json) => self.check(json),
         };
         checked.map_err(|rule| Rejection::parameter(&self.name, rule))
@@ -99,7 +101,7 @@ impl Parameter {
         match &self.list {
             None => Some(example),
             Some(list) => {
-                Some(json!([example])).filter(|one| list.check(&self.scalar, &one.to_string()).is_ok())
+                Some(json!([example])).filter(|one| list.check(&self.scalar, &one.clone().into()).is_ok())
             }
         }
     }
@@ -119,12 +121,12 @@ impl Parameter {
             schema["description"] = self.description.as_str().into();
         }
         if let Some(default) = &self.default {
-            schema["default"] = default.parse().unwrap_or_default();
+            schema["default"] = default.text().parse().unwrap_or_default();
         }
         schema
     }
 
-    fn check<'a>(&self, json: &'a str) -> Result<Checked<'a>, String> {
+    fn check<'a>(&self, json: &'a Json) -> Result<Checked<'a>, String> {
         match &self.list {
             None => self.scalar.read(json).map(Checked::One),
             Some(list) => list.check(&self.scalar, json).map(Checked::Many),
@@ -151,14 +153,14 @@ impl List {
         }
     }
 
-    fn check<'a>(&self, scalar: &Scalar, json: &'a str) -> Result<Vec<Cow<'a, str>>, String> {
-        let items = items(json).ok_or("must be an array")?;
+    fn check<'a>(&self, scalar: &Scalar, json: &'a Json) -> Result<Vec<Cow<'a, str>>, String> {
+        let items = json.as_array().ok_or("must be an array")?;
         if !self.count.contains(&items.len()) {
             return Err(format!("must have from {} to {} items", self.count.start(), self.count.end()));
         }
         let (mut checked, mut seen) = (Vec::with_capacity(items.len()), HashSet::new());
         for (index, item) in items.iter().enumerate() {
-            let text = scalar.read(item.get()).map_err(|rule| format!("item {index}: {rule}"))?;
+            let text = scalar.read(item).map_err(|rule| format!("item {index}: {rule}"))?;
             if let Some(separator) = self.separators.iter().find(|separator| text.contains(**separator)) {
                 return Err(format!(
                     "item {index}: must not contain {separator:?}, which separates the items"
@@ -167,7 +169,7 @@ impl List {
             if self.unique && !seen.insert(scalar.identity(&text).into_owned()) {
                 return Err(format!("item {index}: repeats an earlier item"));
             }
-            checked.push(text);
+            checked.push(text.into_owned().into());
         }
         Ok(checked)
     }

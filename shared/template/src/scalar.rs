@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
+use fairlead_json::Json;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use crate::{
-    arguments::string,
     fault::Place,
     limits::{EXAMPLES, Version},
     number::{self, Range},
@@ -62,10 +62,10 @@ impl Scalar {
     }
 
     /// Checks a JSON value, and gives the text to send.
-    pub(crate) fn read<'a>(&self, json: &'a str) -> Result<Cow<'a, str>, String> {
+    pub(crate) fn read<'a>(&self, json: &'a Json) -> Result<Cow<'a, str>, String> {
         match self.rule {
-            Rule::Text(_) => self.check(string(json).ok_or("must be a string")?),
-            Rule::Number(_) | Rule::Boolean => self.check(json.into()),
+            Rule::Text(_) => self.check(json.as_string().ok_or("must be a string")?),
+            Rule::Number(_) | Rule::Boolean => self.check(json.text().into()),
         }
     }
 

@@ -1,9 +1,10 @@
 //! What callers may know of a template. Nothing here reads its origin, path, query or fixed values.
 
+use fairlead_json::Json;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    arguments::{Arguments, Members},
+    arguments::{Arguments, read_object},
     body_schema::BodySchema,
     fault::Rejection,
     headers::canonical,
@@ -52,10 +53,18 @@ impl Template {
     }
 
     /// Reads the arguments of a typed tool: the parameters, with `body` among them.
-    pub fn tool_arguments<'a>(&self, json: &'a str) -> Result<Arguments<'a>, Rejection> {
-        let mut parameters = Members::parse(json, "the arguments").map_err(Rejection::Malformed)?;
-        let body = self.body.as_ref().and_then(|_| parameters.take("body"));
-        Ok(Arguments { parameters, body, size: json.len(), ..Arguments::default() })
+    pub fn tool_arguments<'a>(&self, json: &'a Json) -> Result<Arguments<'a>, Rejection> {
+        let mut parameters = read_object(json, "the arguments").map_err(Rejection::Malformed)?;
+        let body = parameters.get_even_null("body").filter(|_| self.takes_body()).cloned();
+        if body.is_some() {
+            parameters.remove("body");
+        }
+        Ok(Arguments { parameters, body, size: json.text().len(), ..Arguments::default() })
+    }
+
+    /// Whether `body` among its tool's arguments is the request's body, and not a parameter.
+    pub fn takes_body(&self) -> bool {
+        self.body.is_some()
     }
 
     pub fn needs_parameters(&self) -> bool {

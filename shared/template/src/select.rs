@@ -2,11 +2,11 @@
 
 use std::{collections::BTreeMap, fmt};
 
+use fairlead_json::Text;
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::{
-    arguments::Key,
     fault::Place,
     limits::{DEFAULT_READ_BYTES, READ_BYTES, SELECTED_DEPTH, SELECTED_PATHS},
     spec::ResponseSpec,
@@ -60,8 +60,7 @@ impl Selection {
     }
 
     pub fn apply(&self, json: &[u8]) -> Result<String, NotSelectable> {
-        let json = str::from_utf8(json).map_err(|_| NotSelectable)?;
-        let mut reader = serde_json::Deserializer::from_str(json.trim_start_matches('\u{feff}'));
+        let mut reader = serde_json::Deserializer::from_str(fairlead_json::utf8(json).ok_or(NotSelectable)?);
         let mut out = Vec::new();
         match (Copier { node: &self.root, out: &mut out }.deserialize(&mut reader), reader.end()) {
             (Ok(true), Ok(())) => String::from_utf8(out).map_err(|_| NotSelectable),
@@ -124,7 +123,7 @@ impl<'de> Visitor<'de> for Copier<'_> {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut access: A) -> Result<bool, A::Error> {
         self.out.push(b'{');
-        while let Some(Key(key)) = access.next_key()? {
+        while let Some(Text(key)) = access.next_key()? {
             let Some(node) = self.node.fields.get(&*key) else {
                 access.next_value::<IgnoredAny>()?;
                 continue;

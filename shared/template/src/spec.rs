@@ -1,10 +1,9 @@
 //! A template as the operator writes it, before any rule is checked.
 
+use fairlead_json::unique::{unique_keys, unique_keys_throughout};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
-
-use crate::strict::{unique_keys, unique_keys_throughout};
 
 /// The `template` of a target.
 #[derive(Clone, Default, Deserialize, Serialize)]

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use fairlead_config::{Config, Fault, Lock, Overrides, Role, Source};
-use fairlead_mcp::json;
+use fairlead_json::Json;
 use indicatif::HumanBytes;
 use zip::write::SimpleFileOptions;
 use zip::{DateTime, System, ZipWriter};
@@ -90,7 +90,8 @@ fn prepare(path: &Path, args: &Args) -> Result<(Config, Vec<Include>)> {
     let mut includes = vec![("fairlead.yaml", compact.into_bytes())];
     if let Some(lock) = lock {
         // Half of a lock is indentation, which every cold start would read.
-        includes.push((Lock::FILE_NAME, json::compact(&serde_json::to_string(&lock)?).into_bytes()));
+        let lock = serde_json::value::to_raw_value(&lock)?;
+        includes.push((Lock::FILE_NAME, Json::from(&*lock).compact().into_text().into_bytes()));
     }
     includes.extend(config.ca_bundle_pem()?.map(|pem| (CA_BUNDLE, pem.into_bytes())));
     Ok((bundled, includes))

@@ -1,123 +1,175 @@
-//! What each provider offers each caller: asked for when needed, checked, made public and cached.
+//! What each provider offers each caller: fetched when needed, checked, given public names and cached.
 
-mod cache;
+mod budget;
 mod entry;
-mod fetch;
-mod listing;
+mod key;
+mod list;
+mod locked;
+mod pages;
 mod profile;
-mod reviewed;
 mod shape;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
+use fairlead_base::{BackgroundTasks, digest};
+use fairlead_cache::{Cached, FetchError, Freshness, RefreshCache, Value};
+use fairlead_client::ClientError;
+use fairlead_config::{Config, ToolPatterns};
+use fairlead_json::{Json, Object};
+use fairlead_tools::Section;
 use tokio::time::Instant;
 
-pub(crate) use self::cache::{Found, MAX_FETCHES, Need};
-use self::cache::{Key, Shelf};
-pub(crate) use self::entry::Entry;
-pub(crate) use self::listing::{Listing, Section};
+use self::budget::ReadBudget;
+use self::key::Key;
+pub(crate) use self::list::ProviderList;
+use self::locked::LockedViews;
+pub(crate) use self::pages::Pages;
 pub(crate) use self::profile::Profile;
-pub(crate) use self::reviewed::Reviewed;
-use crate::Trouble;
-use crate::upstream::Upstream;
+use crate::error::ProviderError;
+use crate::provider::{Provider, ProviderLink};
 
-pub(crate) const LISTING_BYTES: usize = 40 << 20;
+/// For all cached lists, without their search indexes. The least used are dropped, and fetched again when needed.
+pub(crate) const LIST_BYTES: usize = 40 << 20;
 const PROFILE_BYTES: usize = 4 << 20;
 
 pub(crate) struct Catalog {
-    profiles: Shelf<Profile>,
-    listings: Shelf<Listing>,
+    ttl: Duration,
+    profiles: RefreshCache<Key, Profile, ProviderError>,
+    lists: RefreshCache<Key, ProviderList, ProviderError>,
+    /// By provider id.
+    locked: Vec<LockedViews>,
+    budget: ReadBudget,
+    patterns: ToolPatterns,
 }
 
 impl Catalog {
-    pub(crate) fn new(ttl: Duration) -> Self {
-        Self { profiles: Shelf::new(ttl, PROFILE_BYTES), listings: Shelf::new(ttl, LISTING_BYTES) }
+    pub(crate) fn new(config: &Config, tasks: &BackgroundTasks) -> Self {
+        let ttl = Duration::from_millis(config.discovery_cache_ttl_ms);
+        let log = |key: &Key, error: &ProviderError| {
+            tracing::warn!(provider = key.provider_name(), "discovery failed: {error}");
+        };
+        Self {
+            ttl,
+            profiles: RefreshCache::new(ttl, PROFILE_BYTES, tasks.clone(), log),
+            lists: RefreshCache::new(ttl, LIST_BYTES, tasks.clone(), log),
+            locked: config.providers.iter().map(|_| LockedViews::default()).collect(),
+            budget: ReadBudget::new(),
+            patterns: ToolPatterns::of(config),
+        }
     }
 
     pub(crate) fn ttl(&self) -> Duration {
-        self.listings.ttl
+        self.ttl
     }
-}
 
-impl Upstream {
     /// The provider's capabilities and instructions.
-    pub(crate) async fn profile(&self, need: Need, deadline: Instant) -> Result<Found<Profile>, Trouble> {
-        if let Some(reviewed) = self.reviewed()? {
-            return Ok(Found::lasting(reviewed.profile()));
+    pub(crate) async fn profile(
+        self: &Arc<Self>,
+        link: &ProviderLink,
+        freshness: Freshness,
+        deadline: Instant,
+    ) -> Result<Arc<Profile>, ProviderError> {
+        let (provider, connection) = (&link.provider, link.connection()?);
+        if let Some(locked) = self.locked(provider).profile(provider) {
+            return Ok(locked);
         }
-        let fetch = |upstream: Upstream, deadline| {
-            async move { Ok(upstream.aggregate.catalog.profiles.share(upstream.introduce(deadline).await?)) }
-                .boxed()
-        };
-        self.aggregate.catalog.profiles.get(self, self.profile_key(), need, deadline, fetch).await
+        let catalog = Arc::clone(self);
+        let fetch =
+            |deadline| async move { Ok(catalog.share_profile(&connection.describe(deadline).await?)) };
+        let wait = (deadline, provider.config.discovery_timeout());
+        Ok(self.profiles.get(&Key::profile(link), freshness, wait, fetch).await?.value)
     }
 
     /// One of the provider's lists.
-    pub(crate) async fn listing(
-        &self,
+    pub(crate) async fn list(
+        self: &Arc<Self>,
+        link: &ProviderLink,
         section: Section,
-        need: Need,
+        freshness: Freshness,
         deadline: Instant,
-    ) -> Result<Found<Listing>, Trouble> {
-        let reviewed = self.reviewed()?;
-        if let Some(listing) = reviewed.and_then(|reviewed| reviewed.listing(&self.provider, section)) {
-            return Ok(Found::lasting(listing));
+    ) -> Result<Cached<ProviderList>, ProviderError> {
+        let provider = &link.provider;
+        let constant = |value| Ok(Cached { value, age: Duration::ZERO, was_cached: true });
+        provider.server()?;
+        if let Some(locked) = self.locked(provider).list(provider, section, &self.patterns) {
+            return constant(locked);
         }
-        let deadline = self.discovery_deadline(deadline);
-        // The era decides who may share the list. Tools are asked for even if undeclared: some providers forget to.
-        let is_era_known = self.own.is_some() || self.provider.habits().version.is_some();
+        let deadline = provider.discovery_deadline(deadline);
+        // The era decides who may share the list, so a handshake comes first unless it is known.
+        let is_era_known = link.session.is_some() || provider.protocol().version.is_some();
         if (!is_era_known || section != Section::Tools)
-            && !Box::pin(self.profile(need, deadline)).await?.value.offers(section)
+            && !Box::pin(self.profile(link, freshness, deadline)).await?.offers(section)
         {
-            return Ok(Found::lasting(Arc::default()));
+            return constant(Arc::default());
         }
-        let fetch = move |upstream: Upstream, deadline| {
-            async move { upstream.fetch_listing(section, deadline).await }.boxed()
+        let fetch = |deadline| {
+            let (catalog, link) = (Arc::clone(self), link.clone());
+            async move { catalog.fetch_list(&link, section, deadline).await }
         };
-        self.aggregate.catalog.listings.get(self, self.listing_key(section), need, deadline, fetch).await
+        let wait = (deadline, provider.config.discovery_timeout());
+        self.lists.get(&Key::list(link, section), freshness, wait, fetch).await
     }
 
-    /// Takes note of a client's 2025-era handshake, and gives the profile that it found.
-    pub(crate) fn record(&self, outcome: Result<Profile, Trouble>) -> Result<Arc<Profile>, Trouble> {
-        let profiles = &self.aggregate.catalog.profiles;
-        let outcome = outcome.map(|profile| profiles.share(profile));
-        // A provider that speaks the later era too may describe itself otherwise there.
-        let is_legacy = self.provider.habits().version.is_some_and(|version| !version.is_modern());
-        if is_legacy || matches!(outcome, Err(Trouble::Network(_))) {
-            profiles.put(self, &self.profile_key(), &outcome);
+    /// Asks the provider now, past the cache. With a lock, its items get their locked definitions.
+    pub(crate) async fn fetch_list(
+        &self,
+        link: &ProviderLink,
+        section: Section,
+        deadline: Instant,
+    ) -> Result<Arc<ProviderList>, ProviderError> {
+        let provider = &link.provider;
+        let mut pages = self.fetch_pages(link, section, deadline).await?;
+        locked::replace_definitions(provider, section, &mut pages);
+        let whose = format!("{} {section:?} {:?}", provider.id, pages.ttl.map(|ttl| ttl.as_secs()));
+        let digest = digest(pages.arrays.iter().map(Json::text).chain([&*whose]));
+        Ok(self.lists.share(digest, || ProviderList::new(provider, section, &pages, digest, &self.patterns)))
+    }
+
+    /// A list exactly as the provider sends it.
+    pub(crate) async fn fetch_pages(
+        &self,
+        link: &ProviderLink,
+        section: Section,
+        deadline: Instant,
+    ) -> Result<Pages, ProviderError> {
+        Pages::fetch(link, section, &self.budget.share(deadline), deadline).await
+    }
+
+    /// Remembers how a client's own `initialize` went, and gives the profile to show that client.
+    pub(crate) fn note_handshake(
+        &self,
+        link: &ProviderLink,
+        description: Result<&Object, ClientError>,
+    ) -> Result<Arc<Profile>, ProviderError> {
+        let provider = &link.provider;
+        let is_unreachable = matches!(description, Err(ClientError::Network(_)));
+        let profile =
+            description.map(|description| self.share_profile(description)).map_err(ProviderError::from);
+        // A provider that also speaks the 2026 era may describe itself differently there.
+        if provider.protocol().is_legacy() || is_unreachable {
+            self.profiles.put(&Key::profile(link), &profile);
         }
-        Ok(self.reviewed()?.map_or(outcome?, Reviewed::profile))
+        profile.map(|profile| self.locked(provider).profile(provider).unwrap_or(profile))
     }
 
     /// Whether the last handshake, a moment ago, ran out of time.
-    pub(crate) fn is_hanging(&self) -> bool {
-        self.aggregate.catalog.profiles.recent_trouble(&self.profile_key()) == Some(Trouble::TIMEOUT)
+    pub(crate) fn is_hanging(&self, link: &ProviderLink) -> bool {
+        self.profiles.recent_failure(&Key::profile(link)) == Some(ProviderError::TIMED_OUT)
     }
 
-    pub(crate) fn forget_lists(&self) {
+    pub(crate) fn forget_lists(&self, link: &ProviderLink) {
         for section in Section::ALL {
-            self.aggregate.catalog.listings.forget(&self.listing_key(section));
+            self.lists.forget(&Key::list(link, section));
         }
     }
 
-    fn reviewed(&self) -> Result<Option<&Reviewed>, Trouble> {
-        let provider = &self.provider;
-        provider.address.as_ref().and(provider.reviewed.as_ref()).map(Option::as_ref).map_err(Clone::clone)
+    fn share_profile(&self, description: &Object) -> Arc<Profile> {
+        let profile = Profile::of(description);
+        self.profiles.share(profile.digest(), || profile)
     }
 
-    fn profile_key(&self) -> Key {
-        let caller = self.provider.is_per_caller().then(|| *self.caller.credential_id());
-        Key { provider: self.provider.id, section: None, caller, session: None }
-    }
-
-    /// Callers share a list only where the provider cannot tell them apart, by credential or by session.
-    fn listing_key(&self, section: Section) -> Key {
-        let key = self.profile_key();
-        let session = self.own.as_ref().and_then(|line| line.session.clone());
-        let is_stateful = session.is_some() || self.provider.habits().stateless_version().is_none();
-        let caller = key.caller.or(is_stateful.then(|| *self.caller.id()));
-        Key { section: Some(section), caller, session, ..key }
+    fn locked(&self, provider: &Provider) -> &LockedViews {
+        &self.locked[provider.id as usize]
     }
 }

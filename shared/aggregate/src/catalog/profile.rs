@@ -1,18 +1,16 @@
 //! What a provider says about itself.
 
-use fairlead_base::digest;
-use fairlead_mcp::json::{self, Object};
+use fairlead_base::{Digest, digest};
+use fairlead_cache::{Value, Weighed};
+use fairlead_json::{Json, Object};
+use fairlead_tools::Section;
 
-use super::Section;
-use super::cache::{Digest, Shared};
-
-/// Instructions go into every conversation, so one provider's share of it is bounded.
+/// Instructions go into every conversation, so one provider's share of them is bounded.
 const MAX_INSTRUCTIONS: usize = 32 << 10;
 const MAX_CAPABILITIES: usize = 32 << 10;
 
 pub(crate) struct Profile {
-    /// A JSON object.
-    pub(crate) capabilities: String,
+    pub(crate) capabilities: Json<'static>,
     pub(crate) instructions: Option<String>,
     has_prompts: bool,
     has_resources: bool,
@@ -20,17 +18,17 @@ pub(crate) struct Profile {
 
 impl Profile {
     /// From the result of `initialize` or `server/discover`.
-    pub(crate) fn of(result: &Object) -> Self {
-        Self::new(result.get("capabilities").unwrap_or_default(), result.string("instructions").as_deref())
+    pub(crate) fn of(description: &Object) -> Self {
+        let capabilities = description.get("capabilities").unwrap_or(&Json::EMPTY_OBJECT);
+        Self::new(capabilities, description.string("instructions").as_deref())
     }
 
-    pub(super) fn new(capabilities: &str, instructions: Option<&str>) -> Self {
-        let declared = Object::parse(capabilities)
-            .filter(|_| capabilities.len() <= MAX_CAPABILITIES)
-            .unwrap_or_default();
+    pub(super) fn new(capabilities: &Json, instructions: Option<&str>) -> Self {
+        let declared = Some(capabilities).filter(|it| it.text().len() <= MAX_CAPABILITIES);
+        let declared = declared.and_then(Json::as_object).unwrap_or_default();
         let instructions = instructions.map(str::trim).filter(|text| !text.is_empty());
         Self {
-            capabilities: json::compact(&declared.to_json()),
+            capabilities: declared.to_json().compact(),
             instructions: instructions
                 .map(|text| text[..text.floor_char_boundary(MAX_INSTRUCTIONS)].to_owned()),
             has_prompts: declared.has("prompts"),
@@ -40,6 +38,7 @@ impl Profile {
 
     pub(crate) fn offers(&self, section: Section) -> bool {
         match section {
+            // Some providers forget to declare their tools.
             Section::Tools => true,
             Section::Prompts => self.has_prompts,
             Section::Resources | Section::Templates => self.has_resources,
@@ -47,18 +46,19 @@ impl Profile {
     }
 
     pub(crate) fn has_extension(&self, name: &str) -> bool {
-        self.capabilities.contains(name)
-            && Object::parse(&self.capabilities)
-                .is_some_and(|all| all.object("extensions").is_some_and(|all| all.has(name)))
+        let has = |all: Object| all.object("extensions").is_some_and(|extensions| extensions.has(name));
+        self.capabilities.text().contains(name) && self.capabilities.as_object().is_some_and(has)
     }
 }
 
-impl Shared for Profile {
-    fn digest(&self) -> Digest {
-        digest([&self.capabilities, self.instructions.as_deref().unwrap_or_default()])
-    }
-
+impl Weighed for Profile {
     fn heap_size(&self) -> usize {
-        self.capabilities.len() + self.instructions.as_ref().map_or(0, String::len)
+        self.capabilities.text().len() + self.instructions.as_ref().map_or(0, String::len)
+    }
+}
+
+impl Value for Profile {
+    fn digest(&self) -> Digest {
+        digest([self.capabilities.text(), self.instructions.as_deref().unwrap_or_default()])
     }
 }

@@ -1,9 +1,9 @@
-//! The shapes that clients hold a listed item to. A strict one refuses a whole list over one item.
+//! The shape that clients require of a listed item. A strict client refuses a whole list over one bad item.
 
-use fairlead_mcp::json::{self, Object};
+use fairlead_json::{Json, Object};
+use fairlead_tools::Section;
 
 use self::Shape::{Flag, List, Map, Number, OneOf, Record, Schema, Text};
-use super::Section;
 
 enum Shape {
     Text,
@@ -106,7 +106,7 @@ fn fit_members(
     for (key, shape) in members {
         match object.get(key).map(|json| shape.fit(json)) {
             Some(Ok(None)) => {}
-            Some(Ok(Some(json))) => object.set(key, json),
+            Some(Ok(Some(json))) => object.set(*key, json),
             None if !required.contains(key) => drop(object.remove(key)),
             _ => return Err(key),
         }
@@ -114,30 +114,30 @@ fn fit_members(
     Ok(object.size() != size)
 }
 
-struct Misfit;
+struct WrongShape;
 
 impl Shape {
-    /// The value's new text, if it had nulls to lose.
-    fn fit(&self, json: &str) -> Result<Option<String>, Misfit> {
-        let is_flag = matches!(json, "true" | "false");
+    /// The value without its `null` members, if it had any.
+    fn fit(&self, json: &Json) -> Result<Option<Json<'static>>, WrongShape> {
         let fits = match self {
-            Text => json.starts_with('"'),
-            Flag => is_flag,
-            Number => json.parse::<f64>().is_ok(),
-            Schema => is_flag || json.starts_with('{'),
-            OneOf(words) => json::unquote(json).is_some_and(|word| words.contains(&&*word)),
-            Map(shape) => Object::parse(json).ok_or(Misfit)?.iter().all(|(_, json)| shape.fit(json).is_ok()),
+            Text => json.is_string(),
+            Flag => json.as_bool().is_some(),
+            Number => json.as_number::<f64>().is_some(),
+            Schema => json.as_bool().is_some() || json.is_object(),
+            OneOf(words) => json.as_string().is_some_and(|word| words.contains(&&*word)),
+            Map(shape) => json.as_object().ok_or(WrongShape)?.iter().all(|(_, json)| shape.fit(json).is_ok()),
             List(shape) => {
-                let fit = |item: &str| shape.fit(item).map(|fitted| fitted.unwrap_or_else(|| item.into()));
-                let items: Vec<_> = json::items(json).ok_or(Misfit)?.map(fit).collect::<Result<_, _>>()?;
-                return Ok(Some(json::array(&items)).filter(|fitted| fitted != json));
+                let fit = |item| Ok(shape.fit(&item)?.unwrap_or(item));
+                let items: Vec<_> =
+                    json.as_array().ok_or(WrongShape)?.into_iter().map(fit).collect::<Result<_, _>>()?;
+                return Ok(Some(Json::array(&items)).filter(|fitted| fitted.text() != json.text()));
             }
             Record(members, required) => {
-                let mut object = Object::parse(json).ok_or(Misfit)?;
-                let has_changed = fit_members(&mut object, members, required).map_err(|_| Misfit)?;
+                let mut object = json.as_object().ok_or(WrongShape)?;
+                let has_changed = fit_members(&mut object, members, required).map_err(|_| WrongShape)?;
                 return Ok(has_changed.then(|| object.to_json()));
             }
         };
-        if fits { Ok(None) } else { Err(Misfit) }
+        if fits { Ok(None) } else { Err(WrongShape) }
     }
 }

@@ -1,115 +1,123 @@
-//! The server side: from a client's request to the provider that it is for.
+//! The server side of `/mcp`: sends each of a client's messages to the code that answers it.
 
 mod about;
-mod forward;
-mod greeting;
-mod lists;
-mod resources;
-mod route;
-mod search;
+mod describe;
+mod initialize;
+mod items;
 mod session;
-mod state;
-mod tools;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use fairlead_auth::Caller;
-use fairlead_mcp::json::{self, Object};
-use fairlead_mcp::{Answer, Endpoint, Exchange, Message, Method, Request};
+use fairlead_auth::{Caller, ToolMode};
+use fairlead_json::{Json, Object};
+use fairlead_mcp::{Answer, Endpoint, Exchange, Message, Method, Request, RpcError};
+use fairlead_tools::{SearchTools, Section, ToolCall, ToolSource, page};
 
-use self::session::Session;
-use crate::catalog::Section;
-use crate::provider::Provider;
-use crate::upstream::Upstream;
-use crate::{Aggregate, Trouble};
+use crate::aggregate::Aggregate;
+use crate::conversation::Conversation;
+use crate::offers::gather;
+use crate::scope::Scope;
+use crate::tools::AllTools;
 
-/// The aggregate as one caller sees it, for one request.
-pub struct View {
+static INFO: LazyLock<Json> = LazyLock::new(|| {
+    Object::new()
+        .with("name", "fairlead")
+        .with("title", "Fairlead")
+        .with("version", env!("CARGO_PKG_VERSION"))
+        .into()
+});
+
+pub struct AggregateEndpoint {
     aggregate: Arc<Aggregate>,
     caller: Caller,
     path: Box<str>,
-    session: Option<Session>,
+    conversation: Option<Conversation>,
 }
 
-impl Endpoint for View {
-    const INFO: &'static str =
-        concat!(r#"{"name":"fairlead","title":"Fairlead","version":""#, env!("CARGO_PKG_VERSION"), r#""}"#);
+impl Aggregate {
+    /// What `caller` finds at the route `path`.
+    pub fn endpoint(self: Arc<Self>, caller: Caller, path: &str) -> AggregateEndpoint {
+        AggregateEndpoint { aggregate: self, caller, path: path.into(), conversation: None }
+    }
+}
 
-    /// All but a tool call are boxed, so that they do not make its future larger.
+impl Endpoint for AggregateEndpoint {
+    fn server_info() -> &'static Json<'static> {
+        &INFO
+    }
+
+    /// All but a plain tool call are boxed, so that they do not make its future larger.
     async fn answer(&self, request: Request<'_>, exchange: &mut Exchange) -> Answer {
-        match request.method {
-            Method::CallTool => self.call_tool(&request, exchange).await,
-            _ => Box::pin(self.answer_other(&request, exchange)).await,
-        }
+        let scope = self.scope(exchange);
+        let answer = if request.method == Method::CallTool {
+            let (tools, call) = (AllTools::new(&scope), ToolCall::new(&self.caller, request, exchange));
+            let report = &mut exchange.report;
+            match self.caller.tool_mode() {
+                ToolMode::List => fairlead_tools::call(&tools, call, report).await,
+                ToolMode::Search => Box::pin(fairlead_tools::call(&SearchTools(tools), call, report)).await,
+            }
+        } else {
+            Box::pin(self.answer_other(&scope, &request, exchange)).await
+        };
+        exchange.report.cache_hit = scope.cache_hit();
+        answer
     }
 
     async fn resume(&mut self, session: &str) -> bool {
-        self.session = Session::open(&self.aggregate.sealer, &self.caller, session).await;
-        self.session.is_some()
+        self.conversation = Conversation::open(&self.aggregate.sealer, &self.caller, session).await;
+        self.conversation.is_some()
     }
 
     async fn accept(&self, message: Message<'_>, exchange: &mut Exchange) {
-        self.pass_on(message, exchange).await;
+        session::deliver(&self.scope(exchange), message, &mut exchange.report).await;
     }
 
     async fn end(&self, exchange: &mut Exchange) -> bool {
-        self.end_session(exchange.channel.deadline).await;
-        self.session.is_some()
+        session::end(&self.scope(exchange)).await;
+        self.conversation.is_some()
     }
 }
 
-impl View {
-    pub(crate) fn new(aggregate: Arc<Aggregate>, caller: Caller, path: &str) -> Self {
-        Self { aggregate, caller, path: path.into(), session: None }
+impl AggregateEndpoint {
+    fn scope(&self, exchange: &Exchange) -> Scope<'_> {
+        Scope::new(&self.aggregate, &self.caller, self.conversation.as_ref(), exchange.channel.deadline)
     }
 
-    async fn answer_other(&self, request: &Request<'_>, exchange: &mut Exchange) -> Answer {
+    async fn answer_other(
+        &self,
+        scope: &Scope<'_>,
+        request: &Request<'_>,
+        exchange: &mut Exchange,
+    ) -> Answer {
+        let (caller, limit) = (&self.caller, exchange.channel.reply_limit);
+        let list = |section| page(gather(scope, section), section, caller, request, limit);
         match request.method {
-            Method::Initialize => self.initialize(request, exchange).await,
-            Method::Discover => Ok(self.discover(request, exchange).await),
-            Method::SetLogLevel => self.set_log_level(request, exchange).await,
-            Method::ListTools => self.list_tools(request, exchange).await,
-            Method::ListPrompts => self.list(Section::Prompts, request, exchange).await,
-            Method::ListResources => self.list(Section::Resources, request, exchange).await,
-            Method::ListResourceTemplates => self.list(Section::Templates, request, exchange).await,
-            Method::GetPrompt => self.get_prompt(request, exchange).await,
-            Method::ReadResource => self.read_resource(request, exchange).await,
-            Method::Complete => self.complete(request, exchange).await,
+            Method::Initialize => initialize::initialize(scope, request, exchange).await,
+            Method::Discover => Ok(describe::discover(scope, request).await),
+            Method::SetLogLevel => session::set_log_level(scope, request).await,
+            Method::ListTools if caller.tool_mode() == ToolMode::Search => {
+                let ttl = self.aggregate.catalog.ttl().as_millis();
+                Ok(Object::new().with("tools", fairlead_tools::search_tool_definitions()).with("ttlMs", ttl))
+            }
+            Method::ListTools => {
+                page(AllTools::new(scope).offers(), Section::Tools, caller, request, limit).await
+            }
+            Method::ListPrompts => list(Section::Prompts).await,
+            Method::ListResources => {
+                let offers = async { gather(scope, Section::Resources).await.map(about::add_to) };
+                page(offers, Section::Resources, caller, request, limit).await
+            }
+            Method::ListResourceTemplates => list(Section::Templates).await,
+            Method::GetPrompt => items::get_prompt(scope, request, exchange).await,
+            Method::ReadResource => match about::read(scope, &self.path, &request.subject()) {
+                Some(about) => Ok(about),
+                None => items::read_resource(scope, request, exchange).await,
+            },
+            Method::Complete => items::complete(scope, request, exchange).await,
             Method::GetTask | Method::UpdateTask | Method::CancelTask => {
-                self.follow_task(request, exchange).await
+                items::follow_task(scope, request, exchange).await
             }
-            Method::Ping | Method::CallTool => {
-                Err(fairlead_mcp::RpcError::method_not_found(request.method.as_str()))
-            }
-        }
-    }
-
-    fn upstream(&self, provider: &Arc<Provider>) -> Upstream {
-        let own = self.session.as_ref().and_then(|session| session.line(&provider.name));
-        Upstream { own, ..self.aggregate.upstream(provider, &self.caller) }
-    }
-
-    fn upstreams(&self) -> impl Iterator<Item = Upstream> {
-        self.aggregate.providers(&self.caller).map(|provider| self.upstream(provider))
-    }
-}
-
-/// What a reply that covers many providers had to leave out.
-#[derive(Default)]
-struct Gaps(Vec<String>);
-
-impl Gaps {
-    fn add(&mut self, provider: &str, reason: &str) {
-        self.0.push(Object::new().with_string("provider", provider).with_string("reason", reason).to_json());
-    }
-
-    fn add_trouble(&mut self, provider: &Provider, trouble: &Trouble) {
-        self.add(&provider.name, &trouble.to_string());
-    }
-
-    fn mark(&self, result: &mut Object<'static>) {
-        if !self.0.is_empty() {
-            result.set("_meta", Object::new().with("dev.fairlead/leftOut", json::array(&self.0)).to_json());
+            Method::Ping | Method::CallTool => Err(RpcError::method_not_found(request.method.as_str())),
         }
     }
 }

@@ -1,133 +1,98 @@
-//! A 2025-era client's session: its sessions with providers, sealed into the id that it carries.
+//! What a 2025-era client says to its sessions, apart from requests for tools, prompts and resources.
 
 use std::time::Duration;
 
-use fairlead_auth::Caller;
-use fairlead_mcp::json::{self, Object};
-use fairlead_mcp::{Answer, Exchange, LogLevel, Message, Method, Request, RpcError};
+use fairlead_client::{ClientError, Connection, RequestId, Session};
+use fairlead_json::{Json, Object};
+use fairlead_mcp::{Answer, LogLevel, Message, Method, Outcome, Report, Request, RpcError};
+use fairlead_tools::LogName;
 use futures_util::future::join_all;
-use http::HeaderValue;
 use tokio::time::Instant;
 
-use super::View;
-use crate::upstream::{Call, Line, Question, Upstream, upstream_id};
-use crate::{Purpose, Sealer, Trouble};
+use crate::conversation::Conversation;
+use crate::error::ProviderError;
+use crate::forward::Question;
+use crate::provider::ProviderLink;
+use crate::scope::Scope;
 
-/// API Gateway allows 10,240 bytes of headers in all, and a bearer token can take half of that.
-const MAX_ID_LENGTH: usize = 4096;
-/// For what every provider of a session is told, so that a hung one delays no one for long.
-const BROADCAST: Duration = Duration::from_secs(2);
+/// For a message to every provider of a conversation, so that a hung one does not delay it for long.
+const BROADCAST_TIMEOUT: Duration = Duration::from_secs(2);
 
-const ANSWERS_QUESTIONS: &str = "?";
+pub(super) async fn end(scope: &Scope<'_>) {
+    let end = async |(link, connection, session): OpenSession| {
+        scope.aggregate.catalog.forget_lists(&link);
+        connection.close(&session, scope.deadline).await;
+    };
+    join_all(open_sessions(scope).map(end)).await;
+}
 
-/// A line of flags, then a line for each provider: its name and its [`Line`].
-pub(super) struct Session(String);
-
-impl Session {
-    pub(super) fn new<'a>(answers_questions: bool, lines: impl Iterator<Item = (&'a str, &'a Line)>) -> Self {
-        let flags = if answers_questions { ANSWERS_QUESTIONS } else { "" };
-        Self(
-            lines.fold(flags.into(), |text, (provider, line)| text + "\n" + provider + " " + &line.to_text()),
-        )
+/// The gateway does not remember the level, so it holds only for providers with a session.
+pub(super) async fn set_log_level(scope: &Scope<'_>, request: &Request<'_>) -> Answer {
+    if request.params.get("level").and_then(LogLevel::from_json).is_none() {
+        return Err(RpcError::invalid_params("level must be one of the syslog severities"));
     }
+    let request = fairlead_client::Request::new(
+        Method::SetLogLevel,
+        request.params.borrowed(),
+        broadcast_deadline(scope),
+    );
+    let is_lost = async |(_, connection, _): OpenSession| {
+        connection.request(&request).await.is_err_and(|error| error.cause == ClientError::SessionLost)
+    };
+    let lost = join_all(open_sessions(scope).map(is_lost)).await;
+    if lost.contains(&true) { Err(RpcError::session_not_found()) } else { Ok(Object::new()) }
+}
 
-    /// `None` when it would not get past the front door.
-    pub(super) fn seal(&self, sealer: &Sealer, caller: &Caller) -> Option<HeaderValue> {
-        let id = sealer.seal(Purpose::Session, caller.id(), &self.0);
-        HeaderValue::try_from(id).ok().filter(|id| id.len() <= MAX_ID_LENGTH)
-    }
-
-    pub(super) async fn open(sealer: &Sealer, caller: &Caller, id: &str) -> Option<Self> {
-        sealer.open(Purpose::Session, caller.id(), id).await.map(Self)
-    }
-
-    pub(super) fn answers_questions(&self) -> bool {
-        self.0.starts_with(ANSWERS_QUESTIONS)
-    }
-
-    pub(super) fn line(&self, provider: &str) -> Option<Line> {
-        self.entries().find(|(name, _)| *name == provider).and_then(|(_, line)| Line::from_text(line))
-    }
-
-    fn entries(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.split('\n').filter_map(|entry| entry.split_once(' '))
+/// Delivers a client's notification, or its answer to a provider's question.
+pub(super) async fn deliver(scope: &Scope<'_>, message: Message<'_>, report: &mut Report) {
+    match message {
+        Message::Response { id: Some(id), outcome } => {
+            if let Err(error) = deliver_answer(scope, &id, outcome.as_ref(), report).await {
+                report.conclude(Outcome::Unavailable, error.to_string());
+            }
+        }
+        Message::Notification { method, mut params } => {
+            let is_for_all = match &*method {
+                // It is not known here which provider has the request. The others ignore an unknown id.
+                "notifications/cancelled" => {
+                    params.edit("requestId", |id| Some(RequestId::derived_from(id).into()))
+                }
+                method => method == "notifications/roots/list_changed",
+            };
+            if is_for_all {
+                let (message, deadline) =
+                    (Message::notification(&method, &params), broadcast_deadline(scope));
+                let notify = async |(_, connection, session): OpenSession| {
+                    connection.notify(&session, &message, deadline).await
+                };
+                join_all(open_sessions(scope).map(notify)).await;
+            }
+        }
+        _ => {}
     }
 }
 
-impl View {
-    pub(super) async fn end_session(&self, deadline: Instant) {
-        let end = async |(upstream, line): (Upstream, Line)| {
-            upstream.forget_lists();
-            upstream.hang_up(&line, deadline).await;
-        };
-        join_all(self.own_lines().into_iter().map(end)).await;
-    }
-
-    /// Only a provider's session can remember the level.
-    pub(super) async fn set_log_level(&self, request: &Request<'_>, exchange: &mut Exchange) -> Answer {
-        if request.params.get("level").and_then(LogLevel::from_json).is_none() {
-            return Err(RpcError::invalid_params("level must be one of the syslog severities"));
-        }
-        let call = Call::new(Method::SetLogLevel, request.params.clone(), broadcast_deadline(exchange));
-        let set = async |(upstream, _): (Upstream, Line)| upstream.request(&call, None).await.err();
-        let troubles = join_all(self.own_lines().into_iter().map(set)).await;
-        if troubles.contains(&Some(Trouble::SessionLost)) {
-            Err(RpcError::session_not_found())
-        } else {
-            Ok(Object::new())
-        }
-    }
-
-    /// Delivers a client's notification, or its answer to a provider's question.
-    pub(super) async fn pass_on(&self, message: Message<'_>, exchange: &mut Exchange) {
-        match message {
-            Message::Response { id: Some(id), outcome } => {
-                let opened = self.open(Purpose::Question, &json::unquote(id).unwrap_or_default()).await;
-                let Some(question) = opened.as_deref().and_then(Question::from_text) else { return };
-                let Some(provider) = self.aggregate.provider(&self.caller, &question.provider) else {
-                    return;
-                };
-                exchange.report.provider = Some(provider.name.clone());
-                let answer = Message::response(Some(&question.id), outcome.as_ref());
-                if self
-                    .upstream(provider)
-                    .tell(&question.line, answer, exchange.channel.deadline)
-                    .await
-                    .is_err()
-                {
-                    exchange.report.outcome = fairlead_mcp::Outcome::Unavailable;
-                }
-            }
-            Message::Notification { method, mut params } => {
-                // Which provider has the request is not known here. The others ignore an id that they do not know.
-                let is_for_all = match &*method {
-                    "notifications/cancelled" => {
-                        params.edit("requestId", |id| Some(upstream_id(id).to_string()))
-                    }
-                    method => method == "notifications/roots/list_changed",
-                };
-                if is_for_all {
-                    let (message, deadline) =
-                        (Message::notification(&method, &params), broadcast_deadline(exchange));
-                    let tell = async |(upstream, line): (Upstream, Line)| {
-                        upstream.tell(&line, message.clone(), deadline).await
-                    };
-                    join_all(self.own_lines().into_iter().map(tell)).await;
-                }
-            }
-            _ => {}
-        }
-    }
-
-    fn own_lines(&self) -> Vec<(Upstream, Line)> {
-        let names = self.session.iter().flat_map(Session::entries).map(|(name, _)| name);
-        let upstreams = names
-            .filter_map(|name| self.aggregate.provider(&self.caller, name))
-            .map(|provider| self.upstream(provider));
-        upstreams.filter_map(|upstream| upstream.own.clone().map(|line| (upstream, line))).collect()
-    }
+async fn deliver_answer(
+    scope: &Scope<'_>,
+    sealed_id: &Json<'_>,
+    answer: Result<&Object<'_>, &RpcError>,
+    report: &mut Report,
+) -> Result<(), ProviderError> {
+    let Some(question) = Question::open(scope, sealed_id).await else { return Ok(()) };
+    let Some(link) = scope.link_named(&question.provider) else { return Ok(()) };
+    LogName::provider(&link.provider.name).write_to(report);
+    let response = Message::response(Some(&question.id), answer);
+    Ok(link.connection()?.notify(&question.session, &response, scope.deadline).await?)
 }
 
-fn broadcast_deadline(exchange: &Exchange) -> Instant {
-    exchange.channel.deadline.min(Instant::now() + BROADCAST)
+type OpenSession = (ProviderLink, Connection, Session);
+
+fn open_sessions(scope: &Scope) -> std::vec::IntoIter<OpenSession> {
+    let names = scope.conversation.into_iter().flat_map(Conversation::providers);
+    let open = |link: ProviderLink| Some((link.clone(), link.connection().ok()?, link.session?));
+    names.filter_map(|name| scope.link_named(name)).filter_map(open).collect::<Vec<_>>().into_iter()
+}
+
+fn broadcast_deadline(scope: &Scope) -> Instant {
+    scope.deadline.min(Instant::now() + BROADCAST_TIMEOUT)
 }

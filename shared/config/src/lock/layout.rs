@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use fairlead_json::{Token, tokens};
+
 use crate::text::is_invisible;
 
 /// Indentation stops growing here, so that deep nesting cannot make the file quadratic in size.
@@ -15,51 +17,45 @@ pub(super) fn indent(json: &str) -> String {
         out.push('\n');
         out.extend(std::iter::repeat_n("  ", depth.min(MAX_INDENT)));
     };
-    let mut characters = json.chars();
-    while let Some(character) = characters.next() {
-        match character {
-            '"' => copy_string(&mut characters, &mut out),
-            '{' | '[' => {
-                out.push(character);
+    for token in tokens(json) {
+        match token {
+            Token::String(span) => push_visible(&mut out, &json[span]),
+            Token::Byte(at, bracket @ (b'{' | b'[')) => {
+                out.push(bracket.into());
                 depth += 1;
-                if !characters.as_str().trim_start().starts_with(['}', ']']) {
+                if !json[at + 1..].trim_start().starts_with(['}', ']']) {
                     new_line(&mut out, depth);
                 }
             }
-            '}' | ']' => {
+            Token::Byte(_, bracket @ (b'}' | b']')) => {
                 depth = depth.saturating_sub(1);
                 if !out.ends_with(['{', '[']) {
                     new_line(&mut out, depth);
                 }
-                out.push(character);
+                out.push(bracket.into());
             }
-            ',' => {
+            Token::Byte(_, b',') => {
                 out.push(',');
                 new_line(&mut out, depth);
             }
-            ':' => out.push_str(": "),
-            _ if character.is_ascii_whitespace() => {}
-            _ => out.push(character),
+            Token::Byte(_, b':') => out.push_str(": "),
+            Token::Byte(_, byte) if byte.is_ascii_whitespace() => {}
+            Token::Byte(_, byte) => out.push(byte.into()),
         }
     }
     out.push('\n');
     out
 }
 
-/// Copies a string whose opening quote has been read, spelling out what a reviewer could not see.
-fn copy_string(characters: &mut impl Iterator<Item = char>, out: &mut String) {
-    out.push('"');
-    while let Some(character) = characters.next() {
-        match character {
-            '"' => break,
-            '\\' => out.extend(['\\'].into_iter().chain(characters.next())),
-            _ if is_invisible(character) => {
-                for unit in character.encode_utf16(&mut [0; 2]) {
-                    let _ = write!(out, "\\u{unit:04x}");
-                }
+/// Copies a JSON string, and writes what a reviewer could not see as `\u` escapes.
+fn push_visible(out: &mut String, string: &str) {
+    for character in string.chars() {
+        if is_invisible(character) {
+            for unit in character.encode_utf16(&mut [0; 2]) {
+                let _ = write!(out, "\\u{unit:04x}");
             }
-            _ => out.push(character),
+        } else {
+            out.push(character);
         }
     }
-    out.push('"');
 }

@@ -75,7 +75,7 @@ impl<'a> Metrics<'a> {
     pub(super) fn new(function: &'a str, report: &'a Report, time: SystemTime, latency: f64) -> Option<Self> {
         let provider = report.provider.as_deref();
         // A tool that reports its own error has worked.
-        let failed = matches!(report.outcome, Outcome::Unavailable | Outcome::Error(RpcError::INTERNAL));
+        let failed = report.outcome == Some(Outcome::Unavailable) || report.code == Some(RpcError::INTERNAL);
         let call = provider.map(|_| Call { calls: 1, errors: failed.into(), latency });
         let cache = report.cache_hit.map(|hit| Cache { cache_hits: hit.into(), cache_misses: (!hit).into() });
 

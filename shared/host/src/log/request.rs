@@ -53,6 +53,10 @@ struct End<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    rule: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    may_have_run: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
     code: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     method: Option<&'static str>,
@@ -77,14 +81,17 @@ impl Record {
     /// One MCP message has been dealt with.
     pub(crate) fn reported(&self, report: &Report) {
         let end = End {
-            outcome: report.outcome.as_str(),
-            reason: None,
-            code: if let Outcome::Error(code) = report.outcome { Some(code) } else { None },
+            outcome: report.outcome_name(),
+            reason: report.reason.as_deref(),
+            rule: report.rule.as_deref(),
+            may_have_run: report.may_have_run,
+            code: report.code,
             method: report.method.map(Method::as_str),
             tool: report.name.as_deref(),
             provider: report.provider.as_deref(),
         };
-        self.write(Level::INFO, report.status, end, Some(report));
+        let level = if report.outcome == Some(Outcome::Unavailable) { Level::WARN } else { Level::INFO };
+        self.write(level, report.status, end, Some(report));
     }
 
     pub(crate) fn served(&self, status: StatusCode) {

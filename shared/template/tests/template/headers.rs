@@ -1,5 +1,6 @@
+use fairlead_json::{Json, Object};
 use fairlead_template::headers::USER_AGENT;
-use fairlead_template::{Arguments, Members};
+use fairlead_template::{Arguments, read_object};
 
 use super::*;
 
@@ -15,7 +16,8 @@ fn allowed(name: &str) -> Value {
 
 fn send(tool: &Tool, headers: impl Display) -> Result<Rendered, String> {
     let headers = headers.to_string();
-    let (parameters, headers) = (Members::parse(r#"{"id":"a"}"#, "")?, Members::parse(&headers, "headers")?);
+    let headers = Json::parse(&headers).unwrap();
+    let (parameters, headers) = (Object::new().with("id", "a"), read_object(&headers, "headers")?);
     tool.operation
         .render(&Arguments { parameters, headers, ..Arguments::default() })
         .map_err(|error| error.to_string())

@@ -15,6 +15,7 @@ use std::convert::Infallible;
 use std::fmt::Display;
 use std::sync::Arc;
 
+use fairlead_json::Json;
 use fairlead_template::{Fault, Operation, Rendered, Spec, Template};
 use serde_json::{Value, json};
 
@@ -97,7 +98,8 @@ impl Tool {
     }
 
     fn call(&self, arguments: impl Display) -> Result<Rendered, String> {
-        let json = arguments.to_string();
+        let text = arguments.to_string();
+        let json = Json::parse(&text).ok_or("not JSON")?;
         let rendered =
             self.template.tool_arguments(&json).and_then(|arguments| self.operation.render(&arguments));
         rendered.map_err(|rejection| rejection.to_string())

@@ -14,4 +14,5 @@ mod import;
 mod in_process;
 mod memory_cap;
 mod rmcp_peers;
+mod roads;
 mod simulation;

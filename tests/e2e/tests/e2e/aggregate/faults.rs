@@ -145,6 +145,30 @@ async fn one_malformed_definition_costs_only_itself() {
 }
 
 #[tokio::test]
+async fn a_small_limit_on_results_does_not_limit_lists_or_instructions() {
+    for era in ERAS {
+        let tool = json!({"name": "t", "description": "x".repeat(50_000), "inputSchema": {"type": "object"}});
+        let provider = Provider::of(era).instructions(&"y".repeat(20_000)).tool(tool).start();
+        let gateway = federating(&[("name: a, max_response_bytes: 10000", &provider)], "").serve().await;
+        let mut client = gateway.client(era);
+        assert!(client.initialize().await.body.contains(&"y".repeat(20_000)));
+        assert_eq!(client.tool_names().await, ["a__t"]);
+        assert!(
+            client.call("a__t", json!({"a": "z".repeat(10_000)})).await.tool_error().contains("10000 bytes")
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_pattern_that_matches_none_of_a_providers_tools_is_logged() {
+    let provider = Provider::modern().tools(["git_commit"]).start();
+    let gateway = federating(&[("name: git", &provider)], "server: {deny: [git__commit]}").serve().await;
+    gateway.client(Era::Modern).tool_names().await;
+    let line = gateway.log_with("matches no tool").await;
+    assert!(line["level"] == "ERROR" && line.to_string().contains("git__git_commit"), "{line}");
+}
+
+#[tokio::test]
 async fn a_list_that_never_ends_is_given_up() {
     let lists: [(Script, &str); 3] = [
         (|request| request.result(json!({"tools": [], "nextCursor": "again"})), "circle"),

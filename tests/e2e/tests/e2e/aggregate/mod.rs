@@ -5,9 +5,12 @@ mod faults;
 mod fidelity;
 mod lists;
 mod locked;
+mod ownership;
+mod repeats;
 mod rounds;
 mod search;
 mod sessions;
+mod spelling;
 mod streaming;
 mod wire;
 

@@ -1,12 +1,13 @@
 //! What a provider sends before its response.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use fairlead_testkit::{Door, Era, MockProvider, Provider, Reply, Request};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
-use super::{era_pairs, eventually, only};
+use super::{era_pairs, eventually, federating, only};
 
 const DONE: &str = r#"{"content":[{"type":"text","text":"done"}]}"#;
 
@@ -136,12 +137,24 @@ async fn a_question_reaches_the_client_and_its_answer_returns_by_another_instanc
 #[tokio::test]
 async fn a_question_that_cannot_cross_is_a_tool_error_and_not_a_hang() {
     for (era, door) in [(Era::Modern, Door::Serve), (Era::Legacy, Door::HttpApi)] {
+        // It ignores the refusal, so only the call's own timeout can end the wait.
         let provider = inquisitive(false);
-        let gateway = only(&provider).start(door).await;
+        let gateway = federating(&[("name: a, timeout_ms: 1500", &provider)], "").start(door).await;
         let client = gateway.client(era).capabilities(json!({"elicitation": {}})).connect().await;
         assert!(client.call("a__t", "{}").await.tool_error().contains("elicitation/create"));
         assert_eq!(provider.received("POST")[0].json()["error"]["code"], -32601);
     }
+}
+
+#[tokio::test]
+async fn a_tool_that_does_without_an_answer_gets_all_its_time() {
+    let question = json!({"jsonrpc": "2.0", "id": 0, "method": "sampling/createMessage", "params": {}});
+    let provider = Provider::legacy().sessions().tools(["t"]).on_call("t", move |request| {
+        Reply::sse().event(&question).pause(Duration::from_millis(2500)).event(request.response(DONE))
+    });
+    let provider = provider.start();
+    assert_eq!(only(&provider).serve().await.client(Era::Modern).call("a__t", "{}").await.text(), "done");
+    assert_eq!(provider.received("POST")[0].json()["error"]["code"], -32601);
 }
 
 #[tokio::test]

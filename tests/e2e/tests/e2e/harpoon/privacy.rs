@@ -28,7 +28,7 @@ async fn no_log_holds_a_value_a_url_a_header_or_a_body() {
             .await
             .tool_error();
         call_target(&client, "open", json!({"body": "private-body"})).await.text();
-        assert_eq!(gateway.log_with(r#""open""#).await["provider"], "harpoon");
+        assert_eq!(gateway.log_with(r#""harpoon__open""#).await["provider"], "harpoon");
         let output = gateway.output();
         assert!(!output.contains("private") && !output.contains(&api.url()[8..]), "{output}");
     }

@@ -1,0 +1,72 @@
+//! A server and a caller, and the messages between them that have no response.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use fairlead_auth::Caller;
+use fairlead_base::Retries;
+use fairlead_json::{Json, Object};
+use fairlead_mcp::Message;
+use tokio::time::Instant;
+
+use crate::error::{ClientError, RequestError};
+use crate::request::RequestId;
+use crate::server::Server;
+use crate::session::Session;
+use crate::transport::Route;
+
+/// For messages whose outcome changes nothing for the caller: a cancellation, or the end of a session.
+pub(crate) const BEST_EFFORT_TIMEOUT: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub(crate) struct Peer {
+    pub(crate) server: Arc<Server>,
+    pub(crate) caller: Caller,
+}
+
+impl Peer {
+    pub(crate) fn route<'a>(&'a self, session: &'a Session, deadline: Instant) -> Route<'a> {
+        Route { caller: &self.caller, session, deadline }
+    }
+
+    /// Sends a notification or a response.
+    pub(crate) async fn notify(
+        &self,
+        session: &Session,
+        message: &Json<'static>,
+        deadline: Instant,
+    ) -> Result<(), ClientError> {
+        let mut retries = Retries::default();
+        loop {
+            match self.server.transport.notify(self.route(session, deadline), message.clone()).await {
+                Err(error @ ClientError::Unauthorized { .. })
+                    if retries.allow(RequestError::not_run(error.clone()).proof()) => {}
+                outcome => return outcome,
+            }
+        }
+    }
+
+    pub(crate) async fn close(&self, session: &Session, deadline: Instant) {
+        if session.id.is_some() {
+            let deadline = deadline.min(Instant::now() + BEST_EFFORT_TIMEOUT);
+            self.server.transport.close(self.route(session, deadline)).await;
+        }
+    }
+
+    pub(crate) fn close_in_background(&self, session: Session) {
+        if session.id.is_some() {
+            let peer = self.clone();
+            let close = async move { peer.close(&session, Instant::now() + BEST_EFFORT_TIMEOUT).await };
+            self.server.settings.tasks.spawn(close);
+        }
+    }
+
+    pub(crate) fn cancel_in_background(&self, session: &Session, request: RequestId) {
+        let (peer, session) = (self.clone(), session.clone());
+        let params = Object::new().with("requestId", request);
+        let message = Message::notification("notifications/cancelled", &params);
+        self.server.settings.tasks.spawn(async move {
+            peer.notify(&session, &message, Instant::now() + BEST_EFFORT_TIMEOUT).await.ok();
+        });
+    }
+}

@@ -1,0 +1,107 @@
+//! How messages reach a server and come back.
+
+use bytes::Bytes;
+use fairlead_auth::Caller;
+use fairlead_json::Json;
+use futures_util::future::BoxFuture;
+use http::HeaderMap;
+use tokio::time::Instant;
+
+use crate::error::ClientError;
+use crate::session::Session;
+
+/// Carries JSON-RPC messages. It sends each at most once, and does not read them.
+pub trait Transport: Send + Sync {
+    /// Sends a request.
+    fn request<'a>(
+        &'a self,
+        route: Route<'a>,
+        request: Outgoing,
+        limit: ReadLimit<'a>,
+    ) -> BoxFuture<'a, Result<Reply<'a>, ClientError>>;
+
+    /// Sends a notification, or a response to the server's own request.
+    fn notify<'a>(
+        &'a self,
+        route: Route<'a>,
+        message: Json<'static>,
+    ) -> BoxFuture<'a, Result<(), ClientError>>;
+
+    /// Opens the stream of a session's messages that belong to no request.
+    fn listen<'a>(
+        &'a self,
+        route: Route<'a>,
+        limit: ReadLimit<'a>,
+    ) -> BoxFuture<'a, Result<Box<dyn Messages + 'a>, ListenError>>;
+
+    /// Ends a session. If that fails, the server lets it expire.
+    fn close<'a>(&'a self, route: Route<'a>) -> BoxFuture<'a, ()>;
+}
+
+/// For whom a message is sent, in which session, and by when everything must be over.
+#[derive(Clone, Copy)]
+pub struct Route<'a> {
+    pub caller: &'a Caller,
+    pub session: &'a Session,
+    pub deadline: Instant,
+}
+
+pub struct Outgoing {
+    pub message: Json<'static>,
+    /// Trace context, and parts of the message repeated for routers. A transport without headers drops them.
+    pub headers: HeaderMap,
+}
+
+/// What comes back for a request. `new_session` is an id that the server issued with it, unchecked.
+pub enum Reply<'a> {
+    /// Every message at once.
+    Complete {
+        body: Bytes,
+        new_session: Bytes,
+    },
+    Stream {
+        messages: Box<dyn Messages + 'a>,
+        new_session: Bytes,
+    },
+    /// The transport reported a failure. `body` may hold a JSON-RPC error that tells more.
+    Refused {
+        error: ClientError,
+        body: Bytes,
+    },
+}
+
+/// A server's messages, as they arrive.
+pub trait Messages: Send {
+    /// The text of the next message, or of a batch of them. `None` at the end.
+    fn next(&mut self) -> BoxFuture<'_, Result<Option<String>, ClientError>>;
+
+    /// Says that the response has been read. Dropping the stream before that abandons the request.
+    fn finish(self: Box<Self>);
+}
+
+pub enum ListenError {
+    /// A session has one such stream, and another request holds it.
+    Busy,
+    /// The server offers none.
+    Unsupported,
+    Failed,
+}
+
+#[derive(Clone, Copy)]
+pub struct ReadLimit<'a> {
+    /// For the whole reply, after decoding.
+    pub max_bytes: usize,
+    pub throttle: Option<&'a dyn Throttle>,
+}
+
+/// Slows a read down, so that many large replies are not in memory at once.
+pub trait Throttle: Sync {
+    /// Returns when there is room to go on after this many more bytes.
+    fn admit(&self, bytes: usize) -> BoxFuture<'_, Result<(), ClientError>>;
+}
+
+impl ReadLimit<'_> {
+    pub fn bytes(max_bytes: usize) -> Self {
+        Self { max_bytes, throttle: None }
+    }
+}

@@ -1,0 +1,59 @@
+//! What the log is told of one message.
+
+use std::sync::Arc;
+
+use http::StatusCode;
+
+use crate::method::Method;
+
+/// It never holds an argument, a URL or a provider's text.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    pub method: Option<Method>,
+    /// The public name of the tool or prompt.
+    pub name: Option<Arc<str>>,
+    pub provider: Option<Arc<str>>,
+    /// Whether every list that the request needed was cached. `None` if it needed none.
+    pub cache_hit: Option<bool>,
+    /// `None` until it is known, and so for good if the client leaves first.
+    pub outcome: Option<Outcome>,
+    /// Why the outcome is not `Ok`.
+    pub reason: Option<String>,
+    /// The place in the configuration of the rule that refused the call.
+    pub rule: Option<String>,
+    /// The call failed, but not before its tool could have acted.
+    pub may_have_run: bool,
+    /// The code of the JSON-RPC error that the client got.
+    pub code: Option<i64>,
+    pub status: StatusCode,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Ok,
+    /// The tool ran, and reported a failure.
+    ToolError,
+    /// A JSON-RPC error.
+    Error,
+    /// The gateway did not pass the request on.
+    Refused,
+    /// The provider or target gave no usable answer.
+    Unavailable,
+}
+
+impl Report {
+    pub fn conclude(&mut self, outcome: Outcome, reason: impl Into<String>) {
+        (self.outcome, self.reason) = (Some(outcome), Some(reason.into()));
+    }
+
+    pub fn outcome_name(&self) -> &'static str {
+        match self.outcome {
+            Some(Outcome::Ok) => "ok",
+            Some(Outcome::ToolError) => "tool_error",
+            Some(Outcome::Error) => "error",
+            Some(Outcome::Refused) => "refused",
+            Some(Outcome::Unavailable) => "unavailable",
+            None => "cancelled",
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! One provider's tools, prompts, resources or resource templates, as clients see them.
+
+use std::sync::{Arc, OnceLock};
+
+use fairlead_json::Json;
+use fairlead_mcp::{Method, Mirrors, Version};
+use fairlead_search::Index;
+
+/// The four lists of an MCP server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Section {
+    Tools,
+    Prompts,
+    Resources,
+    Templates,
+}
+
+#[derive(Default)]
+pub struct Listing {
+    entries: Vec<Entry>,
+    index: OnceLock<Index>,
+}
+
+/// One item, serialised once. Lists are spliced from these.
+pub struct Entry {
+    /// Its public name or URI.
+    pub key: Arc<str>,
+    /// The provider's own name or URI, which the access rules match.
+    pub original: Arc<str>,
+    pub definition: Json<'static>,
+    /// Set where a 2025-era client needs another definition.
+    pub legacy_definition: Option<Json<'static>>,
+    pub mirrors: Mirrors,
+    /// See [`Tool::is_read_only`](crate::Tool::is_read_only).
+    pub is_read_only: bool,
+    /// False for a tool with [`Access::NotDenied`](crate::Access::NotDenied).
+    pub needs_allow: bool,
+}
+
+impl Section {
+    pub const ALL: [Self; 4] = [Self::Tools, Self::Prompts, Self::Resources, Self::Templates];
+
+    pub fn method(self) -> Method {
+        match self {
+            Self::Tools => Method::ListTools,
+            Self::Prompts => Method::ListPrompts,
+            Self::Resources => Method::ListResources,
+            Self::Templates => Method::ListResourceTemplates,
+        }
+    }
+
+    /// The member of the result that holds the list.
+    pub fn member(self) -> &'static str {
+        match self {
+            Self::Tools => "tools",
+            Self::Prompts => "prompts",
+            Self::Resources => "resources",
+            Self::Templates => "resourceTemplates",
+        }
+    }
+
+    /// The member that identifies an item.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Tools | Self::Prompts => "name",
+            Self::Resources => "uri",
+            Self::Templates => "uriTemplate",
+        }
+    }
+
+    /// Whether its items have names, and not URIs.
+    pub fn is_named(self) -> bool {
+        matches!(self, Self::Tools | Self::Prompts)
+    }
+
+    /// An item, for a log. A URI may be private, so it is not shown.
+    pub fn describe(self, key: &str) -> String {
+        let name = &key[..key.floor_char_boundary(128)];
+        match self {
+            Self::Tools => format!("tool {name:?}"),
+            Self::Prompts => format!("prompt {name:?}"),
+            Self::Resources => "a resource".into(),
+            Self::Templates => "a resource template".into(),
+        }
+    }
+}
+
+impl Listing {
+    /// `entries` are sorted by key.
+    pub fn new(entries: Vec<Entry>) -> Self {
+        debug_assert!(entries.is_sorted_by_key(|entry| &entry.key));
+        Self { entries, index: OnceLock::new() }
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    pub fn position(&self, key: &str) -> Option<usize> {
+        self.entries.binary_search_by(|entry| (*entry.key).cmp(key)).ok()
+    }
+
+    /// Built at the first search.
+    pub(crate) fn index(&self) -> &Index {
+        self.index.get_or_init(|| Index::new(self.entries.iter().map(|entry| entry.definition.text())))
+    }
+}
+
+impl Entry {
+    pub fn new(key: Arc<str>, original: Arc<str>, definition: Json<'static>) -> Self {
+        let mirrors = Mirrors::default();
+        Self {
+            key,
+            original,
+            definition,
+            legacy_definition: None,
+            mirrors,
+            is_read_only: false,
+            needs_allow: true,
+        }
+    }
+
+    pub(crate) fn definition_for(&self, version: Version) -> &Json<'static> {
+        self.legacy_definition.as_ref().filter(|_| !version.is_modern()).unwrap_or(&self.definition)
+    }
+
+    /// In bytes of memory.
+    pub fn size(&self) -> usize {
+        let legacy = self.legacy_definition.as_ref().map_or("", Json::text);
+        size_of::<Self>()
+            + [&*self.key, &self.original, self.definition.text(), legacy].map(str::len).iter().sum::<usize>()
+    }
+}

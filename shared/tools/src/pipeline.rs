@@ -1,0 +1,44 @@
+//! The stages of a tool call.
+
+use fairlead_mcp::{Answer, Method, Report};
+
+use crate::call::ToolCall;
+use crate::error::CallError;
+use crate::source::{Output, ToolSource};
+use crate::{audit, policy};
+
+/// Runs one tool call. Every endpoint, dispatch tool and kind of tool comes through here.
+pub async fn call(source: &impl ToolSource, mut call: ToolCall, report: &mut Report) -> Answer {
+    let executed = async {
+        // Resolve: which tool is meant, and with which arguments.
+        let resolved = source.resolve(&mut call).await;
+        // The report is named now, so that it is complete even if the client leaves.
+        let tool = audit::name(report, resolved)?;
+        let is_read_only = tool.is_read_only;
+
+        // Policy: whether this caller may make this call.
+        let permitted = policy::permit(&call, tool)?;
+
+        // Execute: send it to its provider or target.
+        let executed = source.execute(permitted).await;
+        executed.map_err(|error| if is_read_only { error.harmless() } else { error })
+    };
+    let executed = executed.await;
+    conclude(executed, Method::CallTool, report, || source.not_found(&call))
+}
+
+/// The last two stages, which prompts and resources share. `not_found` answers for what is missing or denied.
+pub fn conclude(
+    executed: Result<impl Output, CallError>,
+    method: Method,
+    report: &mut Report,
+    not_found: impl FnOnce() -> Answer,
+) -> Answer {
+    // Shape: turn what came back into an MCP result.
+    let shaped = executed.map(Output::shape);
+
+    // Audit: say how it ended, and why.
+    audit::outcome(report, &shaped);
+
+    shaped.map_or_else(|error| error.answer(method, not_found), |shaped| shaped.answer)
+}
