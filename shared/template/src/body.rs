@@ -77,15 +77,18 @@ impl Body {
         let Some(inside) = between_braces(json) else {
             return refuse("must be an object");
         };
-        // The fixed fields go last, where most parsers let a value win.
-        let join = |own: &str, joint| {
-            let joint = if own.is_empty() || self.fixed.is_empty() { "" } else { joint };
-            format!("{own}{joint}{}", self.fixed)
+        // The fixed fields go last, because most parsers keep the last value of a repeated key.
+        let join = |own: &str, separator| {
+            let separator = if own.is_empty() || self.fixed.is_empty() { "" } else { separator };
+            format!("{own}{separator}{}", self.fixed)
         };
         if self.content_type == FORM {
-            return Ok(Some(join(&form::write(json, &|name| self.admit(name))?, "&")));
+            return Ok(Some(join(&form::write(json, &|name| self.check_name(name))?, "&")));
         }
-        read_object(json, "fields").map_err(Rejection::Body)?.keys().try_for_each(|name| self.admit(name))?;
+        read_object(json, "fields")
+            .map_err(Rejection::Body)?
+            .keys()
+            .try_for_each(|name| self.check_name(name))?;
         Ok(Some(format!("{{{}}}", join(inside.trim(), ","))))
     }
 
@@ -95,7 +98,7 @@ impl Body {
 
     /// Refuses a name that some server would read as a fixed field or a part of one: with `user_id`
     /// fixed, also `userId`, `USER_ID` and `user_id[0]`.
-    fn admit(&self, name: &str) -> Result<(), Rejection> {
+    fn check_name(&self, name: &str) -> Result<(), Rejection> {
         let mut folded = String::new();
         for piece in name.split(|c: char| c == '[' || c == '.' || c.is_control()) {
             folded.extend(fold_key(piece));
@@ -115,7 +118,7 @@ impl Body {
             schema["properties"].as_object().into_iter().flat_map(|all| all.keys().map(String::as_str));
         let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
         if !self.fixed_names.is_empty()
-            && let Some(name) = properties.chain(required).find(|name| self.admit(name).is_err())
+            && let Some(name) = properties.chain(required).find(|name| self.check_name(name).is_err())
         {
             at.fault(format!("offers the caller {name:?}, which is fixed"), "take it out of the schema");
         }

@@ -17,7 +17,7 @@ const MISMATCH: &str = "is not one of the forms that its schema allows";
 
 #[derive(Debug)]
 pub(crate) struct BodySchema {
-    /// Text is a fraction of a tree's size, and most templates of a large API are never called.
+    /// Kept as text, which is much smaller than a tree, since most templates of a large API are never called.
     json: String,
     validator: OnceLock<Result<Validator, String>>,
     /// Says what is wrong with a body that `validator` has refused.
@@ -64,7 +64,7 @@ impl BodySchema {
     fn explain(&self, body: &Value) -> Option<String> {
         let explainer = self.explainer.get_or_init(|| {
             let mut schema = self.value();
-            close_unions(&mut schema);
+            make_unions_opaque(&mut schema);
             build(&schema).ok()
         });
         let error = explainer.as_ref()?.validate(body).err()?;
@@ -79,13 +79,13 @@ impl BodySchema {
     }
 }
 
-/// The validator explains a failed union by every error in every branch, and for a recursive schema
-/// their number is exponential in the body's depth. Under a double `not` it only asks yes or no.
-fn close_unions(schema: &mut Value) {
+/// Wraps each union in a double `not`, so that the validator reports only whether it matched. Otherwise it lists
+/// every error in every branch, which for a recursive schema is exponential in the body's depth.
+fn make_unions_opaque(schema: &mut Value) {
     match schema {
-        Value::Array(items) => items.iter_mut().for_each(close_unions),
+        Value::Array(items) => items.iter_mut().for_each(make_unions_opaque),
         Value::Object(members) => {
-            members.values_mut().for_each(close_unions);
+            members.values_mut().for_each(make_unions_opaque);
             for keyword in ["anyOf", "oneOf"] {
                 if members.get(keyword).is_some_and(Value::is_array) {
                     let closed = json!({"not": {"not": {keyword: members.shift_remove(keyword)}}});
@@ -108,7 +108,8 @@ fn build(schema: &Value) -> Result<Validator, String> {
         .map_err(|error| format!("is not a valid schema: {:.300}", error.to_string()))
 }
 
-/// A tool's schema embeds this one and lifts its `$defs`, which only these references survive.
+/// Allows only `#/$defs/NAME`. This schema is embedded in a tool's, with `$defs` moved to the top, which breaks any
+/// other reference.
 fn check_references(schema: &Value, at: Place) {
     let is_local = |target: &Value| target.as_str().is_some_and(|target| target.starts_with("#/$defs/"));
     if schema.get("$ref").is_some_and(|target| !is_local(target))

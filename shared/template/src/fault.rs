@@ -60,7 +60,7 @@ pub(crate) struct Place<'a> {
 }
 
 /// Runs `check` to its end. What it builds is kept only if it reported nothing.
-pub(crate) fn gather<T>(check: impl FnOnce(Place) -> Option<T>) -> Result<T, Vec<Fault>> {
+pub(crate) fn collect_faults<T>(check: impl FnOnce(Place) -> Option<T>) -> Result<T, Vec<Fault>> {
     let faults = RefCell::default();
     let built = check(Place { parent: None, key: "", faults: &faults });
     let faults = faults.into_inner();

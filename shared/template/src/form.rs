@@ -6,12 +6,12 @@ use fairlead_json::Json;
 
 use crate::{arguments::read_object, fault::Rejection, limits::FORM_BYTES, query::encode};
 
-/// Spells out the fields of `object`, once `admit` has passed the name of each.
+/// Encodes the fields of `object`. Each name must pass `check_name`.
 pub(crate) fn write(
     object: &Json,
-    admit: &dyn Fn(&str) -> Result<(), Rejection>,
+    check_name: &dyn Fn(&str) -> Result<(), Rejection>,
 ) -> Result<String, Rejection> {
-    let mut form = Form { text: String::new(), name: String::new(), depth: 0, admit };
+    let mut form = Form { text: String::new(), name: String::new(), depth: 0, check_name };
     for (key, value) in read_object(object, "fields").map_err(Rejection::Body)?.iter() {
         key.clone_into(&mut form.name);
         form.field(value)?;
@@ -24,7 +24,7 @@ struct Form<'a> {
     name: String,
     /// How many brackets `name` has been given.
     depth: usize,
-    admit: &'a dyn Fn(&str) -> Result<(), Rejection>,
+    check_name: &'a dyn Fn(&str) -> Result<(), Rejection>,
 }
 
 impl Form<'_> {
@@ -61,9 +61,9 @@ impl Form<'_> {
     }
 
     fn pair(&mut self, value: &str) -> Result<(), Rejection> {
-        (self.admit)(&self.name)?;
-        let joint = if self.text.is_empty() { "" } else { "&" };
-        let _ = write!(self.text, "{joint}{}={}", encode(&self.name), encode(value));
+        (self.check_name)(&self.name)?;
+        let separator = if self.text.is_empty() { "" } else { "&" };
+        let _ = write!(self.text, "{separator}{}={}", encode(&self.name), encode(value));
         if self.text.len() > FORM_BYTES {
             return Err(Rejection::TooLong { what: "the form", limit: FORM_BYTES });
         }

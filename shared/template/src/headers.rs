@@ -18,10 +18,10 @@ const BUDGET: usize = HEADER_BYTES - "user-agent".len() - USER_AGENT.len();
 
 #[rustfmt::skip]
 const BLOCKED: &[&str] = &[
-    // The transport's own.
+    // Set by the HTTP client.
     "accept-encoding", "connection", "content-length", "cookie", "host", "keep-alive", "proxy-authenticate",
     "proxy-authorization", "proxy-connection", "te", "trailer", "transfer-encoding", "upgrade", "user-agent", "via",
-    // What a server behind a proxy believes about its client.
+    // A server behind a proxy trusts these to identify its client.
     "cf-connecting-ip", "forwarded", "true-client-ip", "x-client-ip", "x-cluster-client-ip", "x-real-ip",
     "remote-user", "x-authenticated-user", "x-remote-user",
     "x-custom-cf-witness-actor", "x-custom-cf-witness-authorization", "x-openai-actor-authorization",
@@ -74,7 +74,7 @@ pub(crate) fn value(text: &str) -> Option<HeaderValue> {
     HeaderValue::from_bytes(text.as_bytes()).ok().filter(|_| !has_control(text))
 }
 
-/// CGI and its heirs give an application the same variable for `A-B`, `A_B` and often `A.B`.
+/// Normalizes a name for comparison, since CGI-style servers treat `A-B`, `A_B` and often `A.B` as one header.
 fn fold(name: &str) -> String {
     name.chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' }).collect()
 }
@@ -129,7 +129,7 @@ impl Headers {
             }
             headers.allowed.push(name);
         }
-        at_set.at_most(headers.least_bytes(), BUDGET, "bytes of names and values");
+        at_set.at_most(headers.min_bytes(), BUDGET, "bytes of names and values");
         headers
     }
 
@@ -149,8 +149,8 @@ impl Headers {
         }
     }
 
-    /// The size of the fixed headers as far as it is known before secrets are read.
-    fn least_bytes(&self) -> usize {
+    /// A lower bound on the size of the fixed headers, since the values of references are not known yet.
+    fn min_bytes(&self) -> usize {
         let size = |header: &Header| match &header.value {
             Part::Fixed(text) => header.written.len() + if is_reference(text) { 1 } else { text.len() },
             Part::Slot(_) => 0,
@@ -186,7 +186,7 @@ fn compile_name(written: &str, at: Place) -> Option<HeaderName> {
 }
 
 fn check_callers(written: &str, version: Version, at: Place) {
-    // It is no credential, and it is how a caller makes a write safe to repeat.
+    // Despite "key" in its name, this is not a credential. A caller sends it to make a write safe to repeat.
     let is_exempt = version == Version::V2 && written.eq_ignore_ascii_case("idempotency-key");
     if is_sensitive(written) && !is_exempt {
         at.fault(

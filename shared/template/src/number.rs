@@ -1,4 +1,4 @@
-//! The rules for a number, which is judged by its value and sent with its own digits.
+//! The rules for a number. Bounds apply to its value, but it is sent with the digits that the caller wrote.
 
 use std::cmp::Ordering;
 
@@ -67,9 +67,9 @@ impl Range {
     }
 }
 
-/// One spelling for all the JSON numbers that have the same value.
+/// A canonical spelling, the same for all JSON numbers with the same value.
 pub(crate) fn identity(text: &str) -> String {
-    integer(text).map_or_else(|| format!("{:e}", double(text)), |value| value.to_string())
+    integer(text).map_or_else(|| format!("{:e}", to_f64(text)), |value| value.to_string())
 }
 
 /// Orders two JSON numbers: integers exactly, others as the nearest doubles.
@@ -77,11 +77,11 @@ fn compare(a: &str, b: &str) -> Ordering {
     if let Some((a, b)) = integer(a).zip(integer(b)) {
         return a.cmp(&b);
     }
-    double(a).total_cmp(&double(b))
+    to_f64(a).total_cmp(&to_f64(b))
 }
 
 /// Adding zero makes -0 into 0.
-fn double(text: &str) -> f64 {
+fn to_f64(text: &str) -> f64 {
     text.parse::<f64>().unwrap_or_default() + 0.0
 }
 

@@ -8,10 +8,10 @@ use url::Url;
 
 use crate::{
     arguments::Arguments,
-    fault::{Fault, Place, Rejection, gather},
+    fault::{Fault, Place, Rejection, collect_faults},
     headers::{self, USER_AGENT},
     limits::{HEADER_BYTES, Version},
-    parameter::Checked,
+    parameter::CheckedValue,
     query::{self, encode},
     slots::Part,
     template::{FixedValue, Template},
@@ -41,7 +41,7 @@ impl Operation {
             let report = |error: &E| at.fault(error.to_string(), "give the reference a value");
             resolve(FixedValue { section, name, text }).inspect_err(report).ok()
         };
-        gather(|at| {
+        collect_faults(|at| {
             let (at_headers, at_query) = (at.key("headers"), at.key("query"));
             let mut headers = HeaderMap::with_capacity(template.headers.set.len() + 1);
             headers.insert(header::USER_AGENT, HeaderValue::from_static(USER_AGENT));
@@ -98,7 +98,7 @@ impl Operation {
         Ok(Rendered { url, headers, body })
     }
 
-    fn values<'a>(&'a self, given: &'a Object) -> Result<Vec<Checked<'a>>, Rejection> {
+    fn values<'a>(&'a self, given: &'a Object) -> Result<Vec<CheckedValue<'a>>, Rejection> {
         let declared = &self.template.parameters;
         if let Some(name) = given.keys().find(|name| declared.iter().all(|known| known.name != *name)) {
             return Err(Rejection::UnknownParameter(name.escape_debug().collect()));
@@ -106,7 +106,7 @@ impl Operation {
         declared.iter().map(|parameter| parameter.read(given.get_even_null(&parameter.name))).collect()
     }
 
-    fn url(&self, values: &[Checked]) -> Result<Url, Rejection> {
+    fn url(&self, values: &[CheckedValue]) -> Result<Url, Rejection> {
         let template = &*self.template;
         let mut url = String::with_capacity(256);
         url.push_str(template.origin.as_str().trim_end_matches('/'));
@@ -116,9 +116,9 @@ impl Operation {
                 Part::Slot(slot) => push_items(&mut url, values[slot.0].items(), ','),
             }
         }
-        let mut joint = '?';
+        let mut separator = '?';
         let mut push_key = |url: &mut String, key: &str| {
-            url.push(std::mem::replace(&mut joint, '&'));
+            url.push(std::mem::replace(&mut separator, '&'));
             url.extend([key, "="]);
         };
         for (key, value) in &self.query {
@@ -140,11 +140,12 @@ impl Operation {
         if url.len() > limit {
             return Err(Rejection::TooLong { what: "the URL", limit });
         }
-        // A last check: the parser resolves dots and repairs strays, so it must find nothing to change.
+        // The URL parser resolves dot segments and escapes stray characters. Any change means that an argument
+        // altered the URL's shape.
         Url::parse(&url).ok().filter(|parsed| parsed.as_str() == url).ok_or(Rejection::Reshaped)
     }
 
-    fn headers(&self, values: &[Checked], given: &Object) -> Result<HeaderMap, Rejection> {
+    fn headers(&self, values: &[CheckedValue], given: &Object) -> Result<HeaderMap, Rejection> {
         let rules = &self.template.headers;
         let mut headers = self.headers.clone();
         for header in &rules.set {

@@ -29,18 +29,18 @@ struct List {
     count: RangeInclusive<usize>,
     unique: bool,
     style: Style,
-    /// What joins the items somewhere in the request, and so cannot be in one.
+    /// The characters that join the items somewhere in the request. An item must not contain them.
     separators: Vec<char>,
 }
 
 /// An argument that has passed its rules, as the text to send.
-pub(crate) enum Checked<'a> {
+pub(crate) enum CheckedValue<'a> {
     One(Cow<'a, str>),
     /// Empty for an argument that was left out.
     Many(Vec<Cow<'a, str>>),
 }
 
-impl<'a> Checked<'a> {
+impl<'a> CheckedValue<'a> {
     pub(crate) fn items(&self) -> &[Cow<'a, str>] {
         match self {
             Self::One(text) => std::slice::from_ref(text),
@@ -80,10 +80,10 @@ impl Parameter {
         Some(parameter)
     }
 
-    pub(crate) fn read<'a>(&'a self, argument: Option<&'a Json>) -> Result<Checked<'a>, Rejection> {
+    pub(crate) fn read<'a>(&'a self, argument: Option<&'a Json>) -> Result<CheckedValue<'a>, Rejection> {
         let checked = match argument.or(self.default.as_ref()) {
             None if self.required => Err("is required".into()),
-            None => Ok(Checked::Many(Vec::new())),
+            None => Ok(CheckedValue::Many(Vec::new())),
             Some(json) if json.is_null() && !self.required => {
                 Err("cannot be null; leave it out instead".into())
             }
@@ -126,10 +126,10 @@ impl Parameter {
         schema
     }
 
-    fn check<'a>(&self, json: &'a Json) -> Result<Checked<'a>, String> {
+    fn check<'a>(&self, json: &'a Json) -> Result<CheckedValue<'a>, String> {
         match &self.list {
-            None => self.scalar.read(json).map(Checked::One),
-            Some(list) => list.check(&self.scalar, json).map(Checked::Many),
+            None => self.scalar.read(json).map(CheckedValue::One),
+            Some(list) => list.check(&self.scalar, json).map(CheckedValue::Many),
         }
     }
 }
@@ -143,7 +143,7 @@ impl List {
             at.key("style").fault("outside the query, items are always joined by commas", "remove it");
         }
         let separators = style.separator().into_iter().chain((usage.path || usage.header).then_some(','));
-        // An empty array is not sent at all, so it would drop a filter that has to be there.
+        // An empty array sends nothing, which would let a caller drop a required or default filter.
         let has_default = spec.default.as_ref().is_some_and(|default| default.get(0).is_some());
         Self {
             count: min.max((usage.path || spec.required || has_default).into())..=max,
@@ -239,7 +239,7 @@ fn check_presence(spec: &ParameterSpec, version: Version, usage: Usage, at: Plac
     }
 }
 
-/// A rule that is written but not applied would give the operator false comfort.
+/// Refuses keys that would have no effect, since the operator would believe that they are enforced.
 fn check_keys(spec: &ParameterSpec, version: Version, at: Place) {
     let text = [
         ("pattern", !spec.pattern.is_empty()),

@@ -13,7 +13,7 @@ use crate::{
 pub(crate) fn origin(text: &str, at: Place) -> Option<Url> {
     let (scheme, rest) = text.split_once("://").unwrap_or_default();
     let authority = rest.strip_suffix('/').unwrap_or(rest);
-    // The URL parser would repair many of these, and the request would go somewhere that nobody wrote.
+    // The URL parser would silently repair many mistakes, and the request would go to an address that nobody wrote.
     let is_plain = scheme.eq_ignore_ascii_case("https")
         && !authority.ends_with(':')
         && !authority.contains(|c: char| c.is_whitespace() || c.is_control() || r"{}\%#?@/*".contains(c));
@@ -61,8 +61,8 @@ pub(crate) fn compile(template: &str, version: Version, slots: &mut Slots, at: P
 }
 
 pub(crate) fn check_base(base: &str, at: Place) {
-    let sound = |rest: &str| rest.split('/').all(|segment| !segment.is_empty() && !is_dots(segment));
-    if !base.is_empty() && !base.strip_prefix('/').is_some_and(sound) {
+    let is_normalized = |rest: &str| rest.split('/').all(|segment| !segment.is_empty() && !is_dots(segment));
+    if !base.is_empty() && !base.strip_prefix('/').is_some_and(is_normalized) {
         at.fault("starts with `/` and has no empty, `.` or `..` segment", "write it as in `/api/v3`");
     }
     check_literal(base, at);

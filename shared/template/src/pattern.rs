@@ -1,7 +1,7 @@
-//! The regular expressions that RE2, JavaScript and Rust can all agree on.
+//! The subset of regular expressions that means the same in RE2, JavaScript and Rust.
 //!
-//! Their syntaxes differ in the corners (`[a&&b]`, `a++`, a bare `{`), so a pattern is parsed as RE2
-//! reads it and written out twice: for `regex-lite`, and for other people's JSON Schema validators.
+//! Their syntaxes differ in details (`[a&&b]`, `a++`, a bare `{`), so a pattern is parsed as RE2 reads it and written
+//! out twice: for `regex-lite`, and for clients' JSON Schema validators.
 
 use std::{fmt::Write, ops::RangeInclusive};
 
@@ -9,7 +9,7 @@ use regex_lite::{Regex, RegexBuilder};
 
 use crate::limits::{PATTERN_BYTES, PATTERN_REPEATS};
 
-/// The punctuation that has a meaning of its own, in every dialect.
+/// The characters that are special in every dialect.
 pub(crate) const SYNTAX: &str = r"\.^$|?*+()[]{}/";
 
 /// A pattern that a whole value must match.
@@ -44,7 +44,7 @@ pub enum PatternError {
 #[derive(Debug)]
 enum Matcher {
     /// One repeated class, as most patterns are. It costs nothing to build at a cold start.
-    Run(Set, RangeInclusive<usize>),
+    RepeatedClass(Set, RangeInclusive<usize>),
     Regex(Regex),
 }
 
@@ -63,14 +63,14 @@ impl Pattern {
 
     pub fn matches(&self, text: &str) -> bool {
         match &self.matcher {
-            Matcher::Run(set, count) => {
+            Matcher::RepeatedClass(set, count) => {
                 text.chars().all(|c| set.contains(c)) && count.contains(&text.chars().count())
             }
             Matcher::Regex(regex) => regex.is_match(text),
         }
     }
 
-    /// Anchored, and as written wherever the dialects agree.
+    /// The pattern for the published schema: anchored, and rewritten only where the dialects differ.
     pub fn published(&self) -> &str {
         &self.published
     }
@@ -82,7 +82,7 @@ impl Matcher {
         if let [Token::Set(set), Token::Repeat(min, max)] =
             *inner.strip_suffix(&[Token::End]).unwrap_or(inner)
         {
-            return Ok(Self::Run(set, min..=max.unwrap_or(usize::MAX)));
+            return Ok(Self::RepeatedClass(set, min..=max.unwrap_or(usize::MAX)));
         }
         let mut source = String::from("^(?:");
         for token in tokens {
@@ -114,7 +114,7 @@ enum Token {
 }
 
 fn check_nesting(tokens: &[Token]) -> Result<(), PatternError> {
-    // How many copies repetition makes: of the latest atom, and at most in each group that is open.
+    // Nested counts multiply. These are the products for the latest atom, the current group and each enclosing group.
     let (mut atom, mut most, mut outer) = (1, 1, Vec::new());
     for token in tokens {
         atom = match *token {
@@ -252,14 +252,14 @@ impl Parser<'_> {
     }
 }
 
-/// Whether a class, given without its `[`, is free of what some dialect takes for an operator.
+/// Whether a class, given without its `[`, has nothing that any dialect reads as an operator.
 fn is_portable_class(class: &str) -> bool {
     let inside = class.strip_suffix("-]").unwrap_or(class);
     !["[", "&&", "~~", "||", "--"].iter().any(|operator| class.contains(operator))
         && ![r"\d-", r"\D-", r"\s-", r"\S-", r"\w-", r"\W-"].iter().any(|range| inside.contains(range))
 }
 
-/// Some ASCII characters, and either all other characters or none.
+/// A character class: a set of ASCII characters, plus either all non-ASCII characters or none.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Set {
     ascii: u128,
@@ -296,7 +296,7 @@ impl Set {
     }
 }
 
-/// A class of hexadecimal ranges, which no dialect can misread.
+/// Writes the class as hexadecimal ranges, which every dialect reads alike.
 impl std::fmt::Display for Set {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         let (open, mut left) = if self.others { ("[^", !self.ascii) } else { ("[", self.ascii) };

@@ -12,7 +12,7 @@ use crate::{
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
-/// Leaves nothing that has a meaning in any part of a URL or form.
+/// Percent-encodes every character that has a meaning in any part of a URL or a form.
 pub fn encode(text: &str) -> PercentEncode<'_> {
     utf8_percent_encode(text, RESERVED)
 }

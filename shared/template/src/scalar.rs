@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Past this many, an error points to the schema instead of listing the choices.
-const CHOICES_QUOTED: usize = 64;
+const MAX_QUOTED_CHOICES: usize = 64;
 
 #[derive(Debug)]
 pub(crate) struct Scalar {
@@ -25,7 +25,7 @@ pub(crate) struct Scalar {
     format: Option<String>,
 }
 
-/// In the order written, by [`Scalar::identity`].
+/// Keyed by [`Scalar::identity`], in the order written.
 type Values = IndexMap<String, String>;
 
 #[derive(Debug)]
@@ -117,7 +117,7 @@ impl Scalar {
         };
         if self.choices.is_empty() || self.choices.contains_key(&*self.identity(&text)) {
             Ok(text)
-        } else if self.choices.len() <= CHOICES_QUOTED {
+        } else if self.choices.len() <= MAX_QUOTED_CHOICES {
             let choices: Vec<_> = self.choices.values().map(String::as_str).collect();
             Err(format!("must be one of: {}", choices.join(", ")))
         } else {
@@ -125,7 +125,7 @@ impl Scalar {
         }
     }
 
-    /// Holds values that the operator wrote to the rules of a real call.
+    /// Checks values that the operator listed, by the same rules as a caller's argument.
     fn check_list(&self, written: &[String], limit: usize, at: Place) -> Values {
         at.at_most(written.len(), limit, "values");
         let mut values = Values::new();

@@ -62,7 +62,7 @@ impl Selection {
     pub fn apply(&self, json: &[u8]) -> Result<String, NotSelectable> {
         let mut reader = serde_json::Deserializer::from_str(fairlead_json::utf8(json).ok_or(NotSelectable)?);
         let mut out = Vec::new();
-        match (Copier { node: &self.root, out: &mut out }.deserialize(&mut reader), reader.end()) {
+        match (FieldCopier { node: &self.root, out: &mut out }.deserialize(&mut reader), reader.end()) {
             (Ok(true), Ok(())) => String::from_utf8(out).map_err(|_| NotSelectable),
             _ => Err(NotSelectable),
         }
@@ -85,13 +85,13 @@ fn split(path: &str) -> Vec<String> {
 }
 
 /// Writes what `node` keeps of the next value, and tells whether that is anything.
-struct Copier<'a> {
+struct FieldCopier<'a> {
     node: &'a Node,
     out: &'a mut Vec<u8>,
 }
 
-impl Copier<'_> {
-    /// Follows a kept entry with a comma, or takes back what was written of one that is not.
+impl FieldCopier<'_> {
+    /// Adds a comma after an entry that is kept, or removes what was written of one that is not.
     fn end_entry(&mut self, start: usize, kept: bool) {
         if kept { self.out.push(b',') } else { self.out.truncate(start) }
     }
@@ -102,7 +102,7 @@ impl Copier<'_> {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Copier<'_> {
+impl<'de> DeserializeSeed<'de> for FieldCopier<'_> {
     type Value = bool;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<bool, D::Error> {
@@ -114,7 +114,7 @@ impl<'de> DeserializeSeed<'de> for Copier<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Copier<'_> {
+impl<'de> Visitor<'de> for FieldCopier<'_> {
     type Value = bool;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -131,7 +131,7 @@ impl<'de> Visitor<'de> for Copier<'_> {
             let start = self.out.len();
             let _ = serde_json::to_writer(&mut *self.out, &key);
             self.out.push(b':');
-            let kept = access.next_value_seed(Copier { node, out: self.out })?;
+            let kept = access.next_value_seed(FieldCopier { node, out: self.out })?;
             self.end_entry(start, kept);
         }
         self.close(b'}');
@@ -140,14 +140,14 @@ impl<'de> Visitor<'de> for Copier<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut access: A) -> Result<bool, A::Error> {
         self.out.push(b'[');
-        while let Some(kept) = access.next_element_seed(Copier { node: self.node, out: self.out })? {
+        while let Some(kept) = access.next_element_seed(FieldCopier { node: self.node, out: self.out })? {
             self.end_entry(self.out.len(), kept);
         }
         self.close(b']');
         Ok(true)
     }
 
-    /// "There is no assignee" is an answer to `assignee.login`.
+    /// A null is kept: for `assignee.login`, it tells the caller that there is no assignee.
     fn visit_unit<E>(self) -> Result<bool, E> {
         self.out.extend_from_slice(b"null");
         Ok(true)

@@ -159,7 +159,8 @@ impl Spec {
         if self.origin.is_empty() {
             self.origin.clone_from(&api.origin);
         }
-        // A relative path stays as it is, to be refused, and is not glued to the base's last segment.
+        // A relative path is left as it is, so that the compiler refuses it. Appended, it would extend the base's
+        // last segment.
         if self.path_template.starts_with('/') {
             self.path_template.insert_str(0, &api.base_path);
         }

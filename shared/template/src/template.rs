@@ -5,7 +5,7 @@ use url::Url;
 
 use crate::{
     body::Body,
-    fault::{Fault, Place, gather},
+    fault::{Fault, Place, collect_faults},
     headers::Headers,
     limits::{DEFAULT_TIMEOUT_MS, TIMEOUT_MS, Version},
     parameter::Parameter,
@@ -42,7 +42,7 @@ pub struct FixedValue<'a> {
 impl Template {
     /// Checks every rule that needs no secret, and reports all that are broken.
     pub fn compile(spec: &Spec) -> Result<Self, Vec<Fault>> {
-        gather(|at| {
+        collect_faults(|at| {
             let version = version(spec, at)?;
             let method = method(spec, version, at);
             let origin = path::origin(&spec.origin, at.key("origin"));
@@ -85,9 +85,10 @@ impl Template {
         })
     }
 
-    /// Builds what `compile` leaves for the first call, so that its faults show before a deployment.
+    /// Builds the body's validator, which `compile` leaves until the first call, so that its faults show before
+    /// deployment.
     pub fn verify(&self) -> Result<(), Vec<Fault>> {
-        gather(|at| {
+        collect_faults(|at| {
             if let Some(schema) = self.body_schema() {
                 schema.verify(at.key("body").key("schema"));
             }
@@ -170,7 +171,7 @@ impl std::fmt::Debug for Template {
 impl<Auth> Api<Auth> {
     /// Checks the shared settings once, so that a fault is not repeated for every template.
     pub fn check(&self) -> Result<(), Vec<Fault>> {
-        gather(|at| {
+        collect_faults(|at| {
             path::origin(&self.origin, at.key("origin"));
             path::check_base(&self.base_path, at.key("base_path"));
             query::check(&self.query, Version::V2, at.key("query"));
@@ -229,7 +230,7 @@ fn parameters(slots: Slots, version: Version, at: Place) -> Option<Vec<Parameter
         let rule = format!("must declare from {} to {} parameters", allowed.start(), allowed.end());
         at.fault(rule, "change their number; version 2 takes from none to 128");
     }
-    // All are compiled before any failure counts, so that each reports its faults.
+    // Compile every parameter before stopping on a failure, so that all their faults are reported.
     let compiled: Vec<_> = slots
         .into_iter()
         .map(|(name, spec, usage)| Parameter::compile(name, spec, version, usage, at.key(name)))

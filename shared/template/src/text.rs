@@ -164,7 +164,7 @@ fn check_reserved(words: &[String], version: Version, at: Place) {
     }
 }
 
-/// JSON Schema patterns take no flags.
+/// A pattern that matches `word` in any case. JSON Schema has no flag for that.
 fn in_either_case(word: &str) -> String {
     let mut pattern = String::new();
     for c in word.chars() {
