@@ -214,7 +214,7 @@ impl<'a> Step<'a> {
 struct Audit {
     /// The gateway's session of each caller that has one.
     client_sessions: BTreeMap<String, String>,
-    /// The caller whose calls each provider's session has carried.
+    /// The caller whose calls and lists each provider's session has carried.
     provider_sessions: HashMap<(usize, String), String>,
     calls: usize,
 }
@@ -233,12 +233,14 @@ impl Audit {
             return "borrowed session";
         }
         let Some(tool) = &step.tool else {
-            let listed = answer.result()["tools"].as_array().unwrap().clone();
+            let tools = answer.result()["tools"].as_array().unwrap().clone();
             let listed: BTreeMap<_, _> =
-                listed.iter().map(|tool| (tool["name"].as_str().unwrap(), tool)).collect();
+                tools.iter().map(|tool| (tool["name"].as_str().unwrap(), tool)).collect();
+            assert_eq!(listed.len(), tools.len(), "two owners' tools share a name in {context}");
             assert!(listed.keys().eq(usable.keys()), "expected {usable:?} for {context}");
             for (name, tool) in listed.into_iter().filter(|(name, _)| !name.starts_with("harpoon__")) {
-                check_receipt(world, step, usable[name], tool["description"].as_str().unwrap());
+                let receipt = check_receipt(world, step, usable[name], tool["description"].as_str().unwrap());
+                self.check_session(step, usable[name], &receipt);
             }
             return "list";
         };
@@ -248,11 +250,16 @@ impl Audit {
         };
         self.calls += 1;
         let receipt = check_receipt(world, step, index, &answer.text());
-        let Some(session) = receipt["session"].as_str() else { return "call" };
+        if self.check_session(step, index, &receipt) { "call in a session" } else { "call" }
+    }
+
+    /// Checks that the receipt's session has served no other caller. False if it has no session.
+    fn check_session(&mut self, step: &Step, index: usize, receipt: &Value) -> bool {
+        let Some(session) = receipt["session"].as_str() else { return false };
         let owner =
             self.provider_sessions.entry((index, session.into())).or_insert_with(|| step.caller.clone());
         assert_eq!(*owner, step.caller, "two callers shared a provider's session");
-        "call in a session"
+        true
     }
 }
 
