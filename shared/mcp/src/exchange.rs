@@ -33,7 +33,13 @@ pub struct Channel {
 
 /// Messages that go to the client ahead of the response. The request makes no progress until they are taken.
 #[derive(Clone, Debug)]
-pub struct Outbox(Option<Arc<Mutex<VecDeque<Json<'static>>>>>);
+pub struct Outbox(Option<Arc<Mutex<Queue>>>);
+
+#[derive(Debug, Default)]
+struct Queue {
+    messages: VecDeque<Json<'static>>,
+    allows_keep_alives: bool,
+}
 
 impl Outbox {
     pub(crate) fn new(is_streaming: bool) -> Self {
@@ -47,11 +53,22 @@ impl Outbox {
 
     pub fn send(&self, message: Json<'static>) {
         if let Some(queue) = &self.0 {
-            queue.lock().push_back(message);
+            queue.lock().messages.push_back(message);
         }
     }
 
     pub(crate) fn take(&self) -> Option<Json<'static>> {
-        self.0.as_ref()?.lock().pop_front()
+        self.0.as_ref()?.lock().messages.pop_front()
+    }
+
+    /// Says that the reply may come as the last event of a stream. Until then it may need a status or header of its own.
+    pub(crate) fn allow_keep_alives(&self) {
+        if let Some(queue) = &self.0 {
+            queue.lock().allows_keep_alives = true;
+        }
+    }
+
+    pub(crate) fn allows_keep_alives(&self) -> bool {
+        self.0.as_ref().is_some_and(|queue| queue.lock().allows_keep_alives)
     }
 }

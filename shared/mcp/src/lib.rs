@@ -17,6 +17,7 @@ mod mirror;
 mod name;
 mod report;
 mod request;
+mod response;
 mod result;
 mod serve;
 mod spelling;

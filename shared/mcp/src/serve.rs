@@ -1,12 +1,9 @@
 //! The server side of Streamable HTTP: from an HTTP request to an [`Endpoint`], and back.
 
-use std::task::Poll;
-
 use bytes::Bytes;
 use fairlead_json::{Json, Object};
-use futures_util::stream::{self, Stream, StreamExt};
-use http::header::{ACCEPT, ALLOW, CACHE_CONTROL, CONTENT_TYPE};
-use http::{HeaderMap, HeaderValue, Response, StatusCode};
+use http::header::CONTENT_TYPE;
+use http::{HeaderMap, Response, StatusCode};
 
 use crate::body::Body;
 use crate::endpoint::Endpoint;
@@ -17,14 +14,12 @@ use crate::message::{Message, is_batch, salvage_id};
 use crate::method::Method;
 use crate::report::{Outcome, Report};
 use crate::request::{Request, header_version};
+use crate::response::{Accepts, Reply, respond};
 use crate::result::Answer;
 use crate::version::Version;
 use crate::{header, translate};
 
 /// Answers one HTTP request. `on_done` hears of each of its messages once, before the reply ends.
-///
-/// The reply is JSON unless a message has to go ahead of the response, so that an error found
-/// before then still gets its HTTP status.
 pub async fn serve(
     endpoint: impl Endpoint,
     request: http::Request<Bytes>,
@@ -34,111 +29,7 @@ pub async fn serve(
     let accepts = Accepts::of(request.headers());
     let outbox = Outbox::new(channel.streaming && accepts.events);
     let server = Server { endpoint, channel, outbox: outbox.clone(), on_done };
-    let mut parts = parts(async move { server.respond(&request, accepts).await }, outbox);
-    match parts.next().await {
-        Some(Part::Last(reply)) if accepts.json || reply.status != StatusCode::OK => reply.into_response(),
-        Some(Part::Last(reply)) => reply.encode(header::EVENT_STREAM, event),
-        first => {
-            let events = stream::iter(first).chain(parts).map(|part| match part {
-                Part::Ahead(json) => event(json).into(),
-                Part::Last(reply) => reply.json.map(event).unwrap_or_default().into(),
-            });
-            let mut response = Response::new(Body::Stream(events.boxed()));
-            let headers = response.headers_mut();
-            headers.insert(CONTENT_TYPE, header::EVENT_STREAM);
-            headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
-            headers.insert("x-accel-buffering", HeaderValue::from_static("no"));
-            response
-        }
-    }
-}
-
-enum Part {
-    Ahead(Json<'static>),
-    Last(Reply),
-}
-
-/// Runs `work` only while the outbox is empty, so a slow client slows its own request.
-fn parts(
-    work: impl Future<Output = Reply> + Send,
-    outbox: Outbox,
-) -> impl Stream<Item = Part> + Send + Unpin {
-    let mut work = Some(Box::pin(work));
-    let mut last = None;
-    stream::poll_fn(move |cx| {
-        let waiting = || outbox.take().map(Part::Ahead);
-        if let Some(part) = waiting() {
-            return Poll::Ready(Some(part));
-        }
-        if let Some(Poll::Ready(reply)) = work.as_mut().map(|work| work.as_mut().poll(cx)) {
-            (work, last) = (None, Some(Part::Last(reply)));
-        }
-        match waiting().or_else(|| last.take()) {
-            None if work.is_some() => Poll::Pending,
-            part => Poll::Ready(part),
-        }
-    })
-}
-
-/// An event must be one line. In JSON a line break can only be a blank, so it is safe to remove.
-fn event(json: Json) -> String {
-    let has_break = memchr::memchr2(b'\n', b'\r', json.text().as_bytes()).is_some();
-    let json = if has_break { json.compact() } else { json };
-    ["event: message\ndata: ", json.text(), "\n\n"].concat()
-}
-
-#[derive(Clone, Copy)]
-struct Accepts {
-    json: bool,
-    events: bool,
-}
-
-impl Accepts {
-    fn of(headers: &HeaderMap) -> Self {
-        let listed =
-            || headers.get_all(ACCEPT).iter().flat_map(|value| value.to_str().unwrap_or_default().split(','));
-        let lists = |media_type| listed().any(|entry| header::is_media_type(entry, media_type));
-        let json = ["application/json", "*/*", "application/*"].into_iter().any(lists)
-            || !headers.contains_key(ACCEPT);
-        Self { json, events: lists("text/event-stream") }
-    }
-}
-
-struct Reply {
-    status: StatusCode,
-    json: Option<Json<'static>>,
-    session: Option<HeaderValue>,
-}
-
-impl Reply {
-    fn empty(status: StatusCode) -> Self {
-        Self { status, json: None, session: None }
-    }
-
-    fn error(id: Option<&Json>, error: &RpcError, version: Version) -> Self {
-        Self { status: error.status(version), json: Some(Message::response(id, Err(error))), session: None }
-    }
-
-    fn into_response(self) -> Response<Body> {
-        self.encode(header::JSON, Json::into_text)
-    }
-
-    fn encode(self, content_type: HeaderValue, write: fn(Json<'static>) -> String) -> Response<Body> {
-        let has_body = self.json.is_some();
-        let mut response = Response::new(self.json.map(write).map(Body::from).unwrap_or_default());
-        *response.status_mut() = self.status;
-        let headers = response.headers_mut();
-        if has_body {
-            headers.insert(CONTENT_TYPE, content_type);
-        }
-        if let Some(session) = self.session {
-            headers.insert(header::SESSION_ID, session);
-        }
-        if self.status == StatusCode::METHOD_NOT_ALLOWED {
-            headers.insert(ALLOW, HeaderValue::from_static("POST"));
-        }
-        response
-    }
+    respond(async move { server.handle(&request, accepts).await }, outbox, accepts).await
 }
 
 struct Server<E, F> {
@@ -176,7 +67,7 @@ impl<F: Fn(&Report)> Drop for Reported<'_, F> {
 }
 
 impl<E: Endpoint, F: Fn(&Report) + Sync> Server<E, F> {
-    async fn respond(mut self, request: &http::Request<Bytes>, accepts: Accepts) -> Reply {
+    async fn handle(mut self, request: &http::Request<Bytes>, accepts: Accepts) -> Reply {
         let headers = request.headers();
         let is_modern = header_version(headers).is_ok_and(Version::is_modern);
         let session = headers.get(header::SESSION_ID).filter(|_| !is_modern);
@@ -269,6 +160,10 @@ impl<E: Endpoint, F: Fn(&Report) + Sync> Server<E, F> {
         };
         let Request { method, version, .. } = request;
         reported.exchange.report.method = Some(method);
+        // A keep-alive sends the response's head, and that of `initialize` has to wait for the session id.
+        if method != Method::Initialize {
+            self.outbox.allow_keep_alives();
+        }
         let answer = match method {
             _ if is_lost && method != Method::Initialize => Err(RpcError::session_not_found()),
             Method::Ping => Ok(Object::new()),

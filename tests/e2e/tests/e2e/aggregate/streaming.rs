@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fairlead_testkit::{Door, Era, MockProvider, Provider, Reply, Request};
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
@@ -174,4 +175,54 @@ async fn the_side_stream_is_heard_before_the_reply_begins_and_after_another_call
     let client = gateway.client(Era::Legacy).capabilities(json!({"roots": {}})).connect().await;
     let mut events = client.open("tools/call", json!({"name": "a__t"})).await;
     assert_eq!(events.next().await.unwrap()["method"], "roots/list");
+}
+
+/// The cases run side by side, since each must outlast the 15 s before a keep-alive.
+#[tokio::test]
+async fn a_silent_call_gets_keep_alives_wherever_no_status_or_session_is_lost_by_them() {
+    const SLOW: Duration = Duration::from_secs(17);
+    const KEEP_ALIVE: &str = ": keep-alive\n\n";
+    let provider = Provider::modern()
+        .tools(["quick", "slow", "failing", "pausing"])
+        .on_call("slow", |call| call.result(DONE).after(SLOW))
+        .on_call("failing", |call| call.error(-32602, "late").after(SLOW))
+        .on_call("pausing", |call| Reply::sse().event(progress()).pause(SLOW).event(call.response(DONE)))
+        .start();
+    let setup = only(&provider);
+    let call = async |door, tool: &str, accept: &str| {
+        let gateway = setup.start(door).await;
+        let params = json!({"name": format!("a__{tool}"), "_meta": {"progressToken": "p"}});
+        gateway.client(Era::Modern).header("accept", accept).request("tools/call", params).await
+    };
+    let both = "application/json, text/event-stream";
+    let cases = [
+        (Door::Serve, "slow", both, true),
+        (Door::Serve, "pausing", both, true),
+        (Door::RestApiStreaming, "slow", both, true),
+        (Door::Serve, "quick", both, false),
+        (Door::Serve, "slow", "application/json", false),
+        (Door::HttpApi, "slow", both, false),
+    ];
+    let calls = join_all(cases.map(async |(door, tool, accept, is_kept_alive)| {
+        let answer = call(door, tool, accept).await;
+        answer.text();
+        assert_eq!(answer.body.contains(KEEP_ALIVE), is_kept_alive, "{door:?} {tool}: {answer:?}");
+        assert_eq!(answer.header("content-type") == Some("application/json"), !is_kept_alive);
+    }));
+    let late_error = async {
+        let answer = call(Door::Serve, "failing", both).await;
+        assert!(answer.body.starts_with(KEEP_ALIVE), "{answer:?}");
+        assert_eq!((answer.status, &answer.error()["message"]), (200, &json!("late")));
+    };
+    let slow_initialize = async {
+        let provider = Provider::legacy().on("initialize", |request| {
+            let result = json!({"protocolVersion": "2025-11-25", "capabilities": {}});
+            request.result(result).header("mcp-session-id", "s").after(SLOW)
+        });
+        let provider = provider.start();
+        let entry = "name: a, era: legacy, discovery_timeout_ms: 60000";
+        let gateway = federating(&[(entry, &provider)], "").serve().await;
+        assert!(gateway.client(Era::Legacy).connect().await.session().is_some());
+    };
+    tokio::join!(calls, late_error, slow_initialize);
 }
