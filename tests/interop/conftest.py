@@ -11,6 +11,7 @@ import pytest
 from harness import BASE_ENV, HERE, Lab, free_port
 
 STORE_TABLE = "fairlead"
+EVERYTHING = ["node", HERE / "node_modules/@modelcontextprotocol/server-everything/dist/index.js", "streamableHttp"]
 
 
 def _lab(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Lab]:
@@ -78,8 +79,7 @@ def dynalite(session_lab: Lab) -> dict[str, str]:
 @pytest.fixture(scope="session")
 def everything(session_lab: Lab) -> str:
     """The MCP URL of `server-everything`: 2025 era, with sessions and event streams."""
-    script = HERE / "node_modules/@modelcontextprotocol/server-everything/dist/index.js"
-    return session_lab.server(["node", script, "streamableHttp"]).url + "/mcp"
+    return session_lab.server(EVERYTHING).url + "/mcp"
 
 
 @pytest.fixture(scope="session")

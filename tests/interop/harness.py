@@ -3,10 +3,12 @@
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import ssl
 import subprocess
+import sys
 import time
 import urllib.request
 from collections.abc import Callable, Mapping, Sequence
@@ -24,6 +26,16 @@ HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
 TOOLS = ROOT / ".tools"
 BIN = Path(os.environ.get("FAIRLEAD_BIN_DIR", ROOT / "target/debug"))
+CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
+
+# Real clients. Each takes a URL, a mode and steps, and prints what it saw.
+CLAUDE_CODE = ["node", HERE / "peers/claude-code.ts"]
+OPENAI_AGENTS = [sys.executable, HERE / "peers/agent.py"]
+PYTHON = [sys.executable, HERE / "peers/client.py"]
+TYPESCRIPT = ["node", HERE / "peers/client.ts"]
+
+# Makes an SDK client or the relay send the header that keeps it in the 2026 era before a stateful 2025 provider.
+NO_STEERING = {"HEADERS": '{"Fairlead-Steering": "off"}'}
 
 MODERN = "2026-07-28"
 LEGACY = "2025-11-25"
@@ -77,6 +89,10 @@ def rpc(url: str, method: str, params: Mapping[str, Any] | None = None, token: s
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with opener.open(urllib.request.Request(url, json.dumps(body).encode(), headers), timeout=60) as reply:
         return json.load(reply)
+
+
+def call_step(name: str, **arguments: Any) -> tuple[str, dict[str, Any]]:
+    return "tools/call", {"name": name, "arguments": arguments}
 
 
 @dataclass
@@ -175,6 +191,16 @@ class Lab:
 
     def function(self, bootstrap: Path, task_root: Path, door: str = "http-api", env: Env | None = None) -> Process:
         return self._listening([BIN / "fairlead-front", "--door", door, "--task-root", task_root, bootstrap], env)
+
+    def round_robin(self, instances: Sequence[Process], port: int | None = None, env: Env | None = None) -> str:
+        """Returns an MCP URL that deals requests to the instances in turn."""
+        port = port or free_port()
+        argv = ["node", HERE / "peers/relay.ts", *(instance.url for instance in instances)]
+        return self.spawn(argv, {"PORT": str(port), **(env or {})}, port=port).url + "/mcp"
+
+    def converse(self, client: Argv, url: str, mode: str, steps: Mapping[str, Any], env: Env | None = None) -> Any:
+        """Runs labelled steps with one of the real clients, and returns each result under its label."""
+        return json.loads(self.run([*client, url, mode, json.dumps(steps)], env).stdout)
 
     def close(self) -> None:
         self._cleanup.close()

@@ -7,13 +7,10 @@ from http.server import BaseHTTPRequestHandler
 import pytest
 
 from conftest import Moto
-from harness import BASE_ENV, HERE, LEGACY, MODERN, TOKEN, Lab
+from harness import BASE_ENV, HERE, LEGACY, MODERN, NO_STEERING, PYTHON, TOKEN, TYPESCRIPT, Lab
 
 SHOP_TOKEN = "shop-token"
 API_KEY = "api-key"
-
-TYPESCRIPT = ["node", HERE / "peers/client.ts"]
-PYTHON = [sys.executable, HERE / "peers/client.py"]
 
 STEPS = {
     "tools": ["tools/list", {}],
@@ -100,7 +97,7 @@ def test_lists_and_uses_everything(lab: Lab, url: str, door: str, client: list[s
     # Round trips cross any door. The old era's mid-call requests need a stream.
     can_be_asked = streams or version == MODERN
     elicit = {"elicited": ["tools/call", {"name": ASKING_TOOL[version], "arguments": {}}]}
-    seen = json.loads(lab.run([*client, url, mode, json.dumps(STEPS | (elicit if can_be_asked else {}))]).stdout)
+    seen = lab.converse(client, url, mode, STEPS | (elicit if can_be_asked else {}), NO_STEERING)
 
     def names(kind: str) -> set[str]:
         return {item["name"] for item in seen[kind][kind]}

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from harness import BIN, HERE, LEGACY, MODERN, Lab, free_port
+from harness import BIN, HERE, LEGACY, MODERN, NO_STEERING, Lab, free_port
 
 REQUIREMENTS = HERE / "node_modules/@modelcontextprotocol/conformance/requirements"
 
@@ -41,9 +41,9 @@ def run_suite(lab: Lab, version: str, doors: list[str], provider: dict[str, str]
     provider = {"name": "fixture", "prefix": False, **provider}
     lab.configure({"allowed_origins": [f"http://127.0.0.1:{port}"], "providers": [provider]})
     instances = [lab.gateway(door) for door in doors]
-    relay = lab.spawn(["node", HERE / "peers/relay.ts", *(i.url for i in instances)], {"PORT": str(port)}, port=port)
+    url = lab.round_robin(instances, port, NO_STEERING)
 
-    lab.run(["conformance", "server", "--url", f"{relay.url}/mcp", "--requirements", version, "-o", "out"], check=False)
+    lab.run(["conformance", "server", "--url", url, "--requirements", version, "-o", "out"], check=False)
 
     found = failures(lab.folder / "out")
     scored = yaml.safe_load((REQUIREMENTS / f"{version}.yaml").read_text())["server"]

@@ -168,5 +168,5 @@ def test_search_stands_in_for_the_github_list(lab: Lab, github: str) -> None:
             ranks.append([identity(tool["name"], tool["description"]) in wanted for tool in found])
         first, top_five = sum(any(rank[:1]) for rank in ranks), sum(map(any, ranks))
         print(f"{file}: of {len(rows)} queries, {first} find their tool first and {top_five} in the top five")
-        # A guard against regressions. The goal is 90%, and docs/openapi.md says how near the ranking comes.
+        # A guard against regressions. docs/openapi.md has the measured figures.
         assert top_five / len(ranks) >= 0.88

@@ -1,15 +1,13 @@
 """The status page in headless Chromium."""
 
 import json
-import os
-import shutil
 from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler
 
 import pytest
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 
-from harness import LEGACY, TOKEN, Lab, free_port
+from harness import CHROMIUM, LEGACY, TOKEN, Lab, free_port
 
 MARKUP = "<img src=x onerror=\"document.title='ran'\"></pre><script>document.title='ran'</script>"
 LONG_NUMBER = "123456789012345678901234567890"
@@ -39,7 +37,7 @@ class MarkupProvider(BaseHTTPRequestHandler):
 @pytest.fixture(scope="module")
 def browser() -> Iterator[Browser]:
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=os.environ.get("CHROMIUM") or shutil.which("chromium"))
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
 @pytest.fixture

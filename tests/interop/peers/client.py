@@ -1,6 +1,7 @@
 """Runs steps with the official Python client and prints what it saw. client.ts is its TypeScript twin.
 
 Usage: client.py URL MODE STEPS. MODE is `legacy`, `auto` or a version to pin.
+`HEADERS` may hold more request headers, as JSON.
 """
 
 import asyncio
@@ -24,7 +25,8 @@ async def run(url: str, mode: str, steps: dict[str, Any]) -> dict[str, Any]:
     async def elicit(*_: object) -> ElicitResult:
         return ElicitResult(action="accept", content={"name": "Ada"})
 
-    http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {os.environ['TOKEN_ALICE']}"}, timeout=60)
+    headers = {"Authorization": f"Bearer {os.environ['TOKEN_ALICE']}", **json.loads(os.environ.get("HEADERS", "{}"))}
+    http = httpx2.AsyncClient(headers=headers, timeout=60)
     transport = streamable_http_client(url, http_client=http)
     async with http, Client(transport, mode=mode, elicitation_callback=elicit) as client:
         methods = {

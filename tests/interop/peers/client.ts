@@ -1,5 +1,6 @@
 // Runs steps with an official TypeScript client and prints what it saw. client.py is its Python twin.
 // Usage: client.ts URL MODE STEPS. MODE is `v1` for the 1.x SDK, else `legacy`, `auto` or a version to pin.
+// `HEADERS` may hold more request headers, as JSON.
 import * as v2 from "@modelcontextprotocol/client";
 import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport as TransportV1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
@@ -10,7 +11,8 @@ type Params = { name: string; uri: string; arguments?: Record<string, string> };
 const [url, mode, steps] = process.argv.slice(2);
 const identity = { name: "interop", version: "1" };
 const capabilities = { elicitation: { form: {} } };
-const transportOptions = { requestInit: { headers: { Authorization: `Bearer ${process.env.TOKEN_ALICE}` } } };
+const headers = { Authorization: `Bearer ${process.env.TOKEN_ALICE}`, ...JSON.parse(process.env.HEADERS ?? "{}") };
+const transportOptions = { requestInit: { headers } };
 const elicit = async () => ({ action: "accept" as const, content: { name: "Ada" } });
 const progress: string[] = [];
 const onprogress = (update: v2.Progress) => void progress.push(update.message ?? "");

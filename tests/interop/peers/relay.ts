@@ -1,13 +1,14 @@
 // Deals requests round-robin to the URLs given as arguments, and adds the bearer that the conformance suite cannot.
-// Host and Origin pass unchanged, and replies stream.
+// Host and Origin pass unchanged, and replies stream. `HEADERS` may hold more request headers, as JSON.
 import { createServer, request } from "node:http";
 
 const targets = process.argv.slice(2);
+const added = { authorization: `Bearer ${process.env.TOKEN_ALICE}`, ...JSON.parse(process.env.HEADERS ?? "{}") };
 let dealt = 0;
 
 createServer((incoming, outgoing) => {
   const url = targets[dealt++ % targets.length] + incoming.url;
-  const headers = { ...incoming.headers, authorization: `Bearer ${process.env.TOKEN_ALICE}` };
+  const headers = { ...incoming.headers, ...added };
   const forwarded = request(url, { method: incoming.method, headers, agent: false }, (reply) => {
     const { connection: _, ...headers } = reply.headers;
     outgoing.writeHead(reply.statusCode ?? 502, headers).flushHeaders();
