@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow};
 use fairlead_auth::{ServerAddress, is_route_name};
-use fairlead_config::{Config, Lock, Provider, SecretRef};
+use fairlead_config::{Config, Lock, Provider, SecretRef, Sessions};
 use fairlead_host::{Admission, Exposure, Options, StoreSupport, with_ca_bundle};
 use fairlead_mount::Gateway;
 use fairlead_outbound::{Outbound, Roots};
@@ -35,6 +35,10 @@ pub(crate) async fn start(mut config: Config, verify: bool, lock: Option<Lock>) 
     fairlead_host::log::init_warnings();
     // Nothing that is sealed outlives the command, so the operator needs no access to the real key.
     config.state_key = None;
+    // One command has no earlier state to keep or to lose.
+    for provider in config.providers.iter_mut().filter(|provider| provider.sessions == Sessions::Client) {
+        provider.sessions = Sessions::Pooled;
+    }
     let admission = if verify { Admission::Configured } else { Admission::Operator(None) };
     Ok(Gateway::start(config, Options { admission, lock, ..options() }).await?)
 }

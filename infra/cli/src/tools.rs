@@ -98,6 +98,11 @@ pub(crate) async fn call(settings: &Settings, args: &CallArgs) -> Result<()> {
     let params = Object::new().with("name", &*args.name).with("arguments", arguments);
     let result = client.request("tools/call", &params).await?;
     let failed = result.is_true("isError");
+    if !args.json {
+        for notice in result.items("content").into_iter().filter_map(Json::into_object).filter(is_notice) {
+            eprintln!("{}", printable(&notice.string("text").unwrap_or_default()));
+        }
+    }
     if failed && !args.json {
         bail!("{}", readable(&result));
     }
@@ -108,6 +113,11 @@ pub(crate) async fn call(settings: &Settings, args: &CallArgs) -> Result<()> {
     Ok(())
 }
 
+/// The gateway's own remarks are no part of the tool's output.
+fn is_notice(block: &Object) -> bool {
+    block.object("_meta").is_some_and(|meta| meta.has(fairlead_mcp::NOTICE_KEY))
+}
+
 /// A result's text blocks, or its structured content when it has nothing else.
 fn readable(result: &Object) -> String {
     let blocks = result.items("content").into_iter().filter_map(Json::into_object);
@@ -115,7 +125,7 @@ fn readable(result: &Object) -> String {
         Some(text) => text.into_owned(),
         None => format!("[{} content: see it with --json]", block.string("type").unwrap_or_default()),
     };
-    let texts: Vec<_> = blocks.map(text).collect();
+    let texts: Vec<_> = blocks.filter(|block| !is_notice(block)).map(text).collect();
     if texts.is_empty() {
         result.get("structuredContent").map(Json::to_string).unwrap_or_default()
     } else {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use fairlead_base::{BackgroundTasks, Sealer};
-use fairlead_client::SessionPool;
 use fairlead_config::{Config, Lock, Secrets};
 use fairlead_credentials::Credentials;
 use fairlead_harpoon::Harpoon;
@@ -13,6 +12,7 @@ use fairlead_store::Store;
 use crate::catalog::Catalog;
 use crate::provider::{Provider, ProviderParts};
 use crate::providers::Providers;
+use crate::sessions::{Instances, Sessions, Storage};
 
 pub struct Parts<'a> {
     pub config: &'a Config,
@@ -25,11 +25,17 @@ pub struct Parts<'a> {
     pub store: Option<Store>,
     pub tasks: BackgroundTasks,
     pub external_url: Option<String>,
+    pub instances: Instances,
+    /// The aggregate that this one replaces because a secret has changed.
+    pub previous: Option<&'a Aggregate>,
+    /// The positions in the file of the providers that use a changed secret. All others are kept as they are.
+    pub changed_providers: &'a [usize],
 }
 
 pub struct Aggregate {
     pub(crate) providers: Providers,
     pub(crate) catalog: Arc<Catalog>,
+    pub(crate) sessions: Arc<Sessions>,
     pub(crate) harpoon: Arc<Harpoon>,
     pub(crate) sealer: Sealer,
     pub(crate) external_url: Option<String>,
@@ -38,26 +44,34 @@ pub struct Aggregate {
 impl Aggregate {
     /// Contacts no one. A provider that cannot be set up is logged, and is unavailable from then on.
     pub fn new(parts: Parts) -> Self {
-        let Parts {
-            config, secrets, lock, outbound, credentials, harpoon, sealer, tasks, external_url, ..
-        } = parts;
-        let pool = SessionPool::default();
-        let parts = ProviderParts {
+        let Parts { config, secrets, outbound, credentials, previous, .. } = parts;
+        let provider_parts = ProviderParts {
             config,
             secrets,
-            lock: lock.as_ref(),
+            lock: parts.lock.as_ref(),
             outbound,
             credentials,
-            pool,
-            tasks: &tasks,
+            tasks: &parts.tasks,
         };
-        let providers = (0..).zip(&config.providers).map(|(id, config)| Provider::new(id, config, &parts));
+        let provider =
+            |(position, config)| match previous.filter(|_| !parts.changed_providers.contains(&position)) {
+                Some(previous) => Arc::clone(&previous.providers.all[position]),
+                None => Provider::new(position, config, &provider_parts).into(),
+            };
+        let providers = Providers::new(config.providers.iter().enumerate().map(provider).collect());
+        let (sessions, catalog) = if let Some(previous) = previous {
+            (Arc::clone(&previous.sessions), Arc::clone(&previous.catalog))
+        } else {
+            let sessions = Arc::new(Sessions::new(Storage::new(parts.store, parts.instances)));
+            (Arc::clone(&sessions), Catalog::new(config, sessions, &parts.tasks).into())
+        };
         Self {
-            providers: Providers::new(providers),
-            catalog: Catalog::new(config, &tasks).into(),
-            harpoon,
-            sealer,
-            external_url,
+            providers,
+            catalog,
+            sessions,
+            harpoon: parts.harpoon,
+            sealer: parts.sealer,
+            external_url: parts.external_url,
         }
     }
 }

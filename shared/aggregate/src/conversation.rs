@@ -1,53 +1,128 @@
-//! A 2025-era client's sessions with providers, sealed into the one session id that it carries.
+//! A 2025-era client's conversation, sealed into the `Mcp-Session-Id` that it carries.
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use fairlead_auth::Caller;
-use fairlead_base::{Purpose, Sealer};
-use fairlead_client::Session;
+use fairlead_base::{Purpose, Sealer, clock, digest, random_bytes};
+use fairlead_client::{Session, SessionId};
+use fairlead_json::{Json, Object};
+use fairlead_mcp::Version;
 use http::HeaderValue;
 
-/// API Gateway allows 10,240 bytes of headers in all, and a bearer token can take half of that.
-const MAX_ID_LENGTH: usize = 4096;
+/// Sealed and in Base64, this much text stays under 4,096 characters. API Gateway allows 10,240 bytes of
+/// headers in all, and a bearer token can take half of that.
+const MAX_TEXT_BYTES: usize = 3000;
+const MAX_CAPABILITY_BYTES: usize = 512;
 
-const ANSWERS_QUESTIONS: &str = "?";
+/// The capabilities by which a client offers to answer a provider's questions.
+pub(crate) const QUESTION_CAPABILITIES: [&str; 3] = ["elicitation", "sampling", "roots"];
 
-/// A line of flags, then a line for each provider with its name and its [`Session`].
-/// It stays text, since a call needs only one of the lines.
-pub(crate) struct Conversation(String);
+/// It cannot change once the client has it. Sessions that are opened later live in the store.
+pub(crate) struct Conversation {
+    pub(crate) id: RandomId,
+    /// The process that began it.
+    pub(crate) origin: RandomId,
+    /// In Unix seconds.
+    pub(crate) started: u64,
+    pub(crate) version: Version,
+    /// The client's, as they are declared to providers.
+    pub(crate) capabilities: Json<'static>,
+    /// Whether a session had to be left out for lack of room.
+    pub(crate) is_full: bool,
+    /// A line for each session that was opened at the start: [`ProviderTag`], a digit for the version, the
+    /// session id, and a blank if it has a heartbeat. It stays text, since a call needs only one line.
+    sessions: String,
+}
+
+pub(crate) type RandomId = u128;
+
+/// Stands for a provider's name in few bytes.
+pub(crate) struct ProviderTag(String);
+
+pub(crate) fn random_id() -> RandomId {
+    RandomId::from_ne_bytes(random_bytes())
+}
+
+impl ProviderTag {
+    pub(crate) fn of(name: &str) -> Self {
+        Self(BASE64_URL_SAFE_NO_PAD.encode(&digest([name])[..6]))
+    }
+}
 
 impl Conversation {
-    pub(crate) fn new<'a>(
-        answers_questions: bool,
-        sessions: impl Iterator<Item = (&'a str, &'a Session)>,
-    ) -> Self {
-        let flags = if answers_questions { ANSWERS_QUESTIONS } else { "" };
-        let lines = sessions.map(|(provider, session)| format!("\n{provider} {session}"));
-        Self([flags.into()].into_iter().chain(lines).collect())
+    pub(crate) fn new(origin: RandomId, version: Version, mut capabilities: Object) -> Self {
+        // No real client comes near the limit. One that does keeps its capabilities, without their options.
+        if capabilities.size() > MAX_CAPABILITY_BYTES {
+            capabilities.values_mut().for_each(|options| *options = Json::EMPTY_OBJECT);
+        }
+        let (started, capabilities) = (clock::unix_seconds(clock::now()), capabilities.to_json().compact());
+        Self {
+            id: random_id(),
+            origin,
+            started,
+            version,
+            capabilities,
+            is_full: false,
+            sessions: String::new(),
+        }
     }
 
-    /// `None` when the id would be too long for the front door.
-    pub(crate) fn seal(&self, sealer: &Sealer, caller: &Caller) -> Option<HeaderValue> {
-        let id = sealer.seal(Purpose::Session, caller.id(), &self.0);
-        HeaderValue::try_from(id).ok().filter(|id| id.len() <= MAX_ID_LENGTH)
+    /// False if there is no room for it.
+    pub(crate) fn add(&mut self, provider: &ProviderTag, session: &Session) -> bool {
+        let id = session.id.as_ref().map_or("", SessionId::as_str);
+        let heartbeat = if session.has_heartbeat { " " } else { "" };
+        let line = format!("\n{}{}{id}{heartbeat}", provider.0, session.version as u8);
+        let fits = self.heading().len() + self.sessions.len() + line.len() <= MAX_TEXT_BYTES;
+        if fits {
+            self.sessions += &line;
+        }
+        self.is_full |= !fits;
+        fits
+    }
+
+    pub(crate) fn session(&self, provider: &ProviderTag) -> Option<Session> {
+        let line = self.sessions.split('\n').find_map(|line| line.strip_prefix(&provider.0))?;
+        let (version, id) = line.split_at_checked(1)?;
+        Some(Session {
+            version: version_at(version)?,
+            id: SessionId::new(id.trim_end().as_bytes()).ok()?,
+            has_heartbeat: id.ends_with(' '),
+        })
+    }
+
+    pub(crate) fn answers_questions(&self) -> bool {
+        QUESTION_CAPABILITIES.iter().any(|name| self.declares(name))
+    }
+
+    pub(crate) fn declares(&self, capability: &str) -> bool {
+        self.capabilities.as_object().is_some_and(|all| all.has(capability))
+    }
+
+    pub(crate) fn seal(&self, sealer: &Sealer, caller: &Caller) -> HeaderValue {
+        let id = sealer.seal(Purpose::Session, caller.id(), &(self.heading() + &self.sessions));
+        id.try_into().expect("a sealed value is Base64")
     }
 
     pub(crate) async fn open(sealer: &Sealer, caller: &Caller, id: &str) -> Option<Self> {
-        sealer.open(Purpose::Session, caller.id(), id).await.map(Self)
+        let text = sealer.open(Purpose::Session, caller.id(), id).await?;
+        let (heading, sessions) = text.split_once('\n').unwrap_or((&text, ""));
+        let mut fields = heading.splitn(6, ' ');
+        Some(Self {
+            id: RandomId::from_str_radix(fields.next()?, 16).ok()?,
+            origin: RandomId::from_str_radix(fields.next()?, 16).ok()?,
+            started: fields.next()?.parse().ok()?,
+            version: version_at(fields.next()?)?,
+            is_full: fields.next()? == "1",
+            capabilities: Json::parse(fields.next()?)?.into_owned(),
+            sessions: sessions.into(),
+        })
     }
 
-    /// Whether the client declared elicitation, sampling or roots.
-    pub(crate) fn answers_questions(&self) -> bool {
-        self.0.starts_with(ANSWERS_QUESTIONS)
+    fn heading(&self) -> String {
+        let Self { id, origin, started, version, capabilities, is_full, .. } = self;
+        format!("{id:x} {origin:x} {started} {} {} {capabilities}", *version as u8, u8::from(*is_full))
     }
+}
 
-    pub(crate) fn session(&self, provider: &str) -> Option<Session> {
-        self.lines().find(|(name, _)| *name == provider).and_then(|(_, session)| session.parse().ok())
-    }
-
-    pub(crate) fn providers(&self) -> impl Iterator<Item = &str> {
-        self.lines().map(|(name, _)| name)
-    }
-
-    fn lines(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.split('\n').filter_map(|line| line.split_once(' '))
-    }
+fn version_at(digit: &str) -> Option<Version> {
+    Version::ALL.get(digit.parse::<usize>().ok()?).copied()
 }

@@ -8,9 +8,10 @@
 //! | `tools` | Providers as a source of tools |
 //! | `forward` | Carries a permitted request to its provider, and the answer back |
 //! | `offers`, `resolve` | Merge all lists, and find the provider behind a public name or URI |
-//! | `scope` | The providers and sessions of one caller, for one request |
+//! | `scope` | The providers of one caller and client, for one request |
 //! | `catalog` | Knows what each provider offers |
-//! | `provider` | One configured MCP server |
+//! | `sessions` | Finds the session that a request runs in |
+//! | `link`, `provider`, `health` | One configured MCP server, and whether it is answering |
 
 mod aggregate;
 mod catalog;
@@ -18,11 +19,14 @@ mod conversation;
 mod endpoint;
 mod error;
 mod forward;
+mod health;
+mod link;
 mod offers;
 mod provider;
 mod providers;
 mod resolve;
 mod scope;
+mod sessions;
 mod snapshot;
 mod tools;
 mod uri;
@@ -30,4 +34,5 @@ mod uri;
 pub use crate::aggregate::{Aggregate, Parts};
 pub use crate::endpoint::AggregateEndpoint;
 pub use crate::error::ProviderError;
+pub use crate::sessions::Instances;
 pub use crate::snapshot::{FederatedProvider, FederatedTool};

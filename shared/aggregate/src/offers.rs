@@ -7,14 +7,14 @@ use std::time::Duration;
 use fairlead_cache::{Cached, Freshness};
 use fairlead_mcp::RpcError;
 use fairlead_tools::{Entry, Listing, Offer, Offers, Section, policy};
-use futures_util::future::join_all;
 
 use crate::catalog::{LIST_BYTES, ProviderList};
 use crate::error::ProviderError;
-use crate::provider::{Provider, ProviderLink};
+use crate::link::ProviderLink;
+use crate::provider::Provider;
 use crate::providers::Namespace;
 use crate::resolve::may_list_anything;
-use crate::scope::Scope;
+use crate::scope::{Scope, for_each_provider};
 
 /// How long a client may keep a list that lacks a provider.
 const INCOMPLETE_TTL: Duration = Duration::from_secs(5);
@@ -23,10 +23,10 @@ const INCOMPLETE_TTL: Duration = Duration::from_secs(5);
 pub(crate) async fn gather<'a>(scope: &Scope<'_>, section: Section) -> Result<Offers<'a>, RpcError> {
     let (links, held) = (scope.links(), AtomicUsize::new(0));
     let ask = async |link: &ProviderLink| {
-        let list = scope.list(link, section, Freshness::StaleOrFailed).await?;
+        let list = scope.list(link, section, Freshness::Fresh).await?;
         make_room(&held, list.value.size).map(|()| list)
     };
-    let lists = join_all(links.iter().map(ask)).await;
+    let lists = for_each_provider(&links, ask).await;
 
     let full_ttl = scope.aggregate.catalog.ttl();
     let mut offers = Offers { ttl: full_ttl, ..Offers::default() };
@@ -34,7 +34,7 @@ pub(crate) async fn gather<'a>(scope: &Scope<'_>, section: Section) -> Result<Of
     for (link, list) in links.iter().zip(lists) {
         let provider = &link.provider;
         match list {
-            Err(error) if link.has_lost_own_session(&error) => return Err(RpcError::session_not_found()),
+            Err(ProviderError::ConversationEnded) => return Err(RpcError::session_not_found()),
             Err(error) => {
                 offers.left_out.add(&provider.name, &error.to_string());
                 offers.ttl = offers.ttl.min(INCOMPLETE_TTL);

@@ -2,20 +2,21 @@
 
 use std::error::Error;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use fairlead_auth::{Caller, Reach};
 use fairlead_base::BackgroundTasks;
-use fairlead_client::{
-    Connection, Era, HttpTransport, ProtocolState, Server, ServerSettings, Session, SessionPool,
-};
-use fairlead_config::{Config, Lock, LockedProvider, Secrets};
+use fairlead_client::{Era, HttpTransport, ProtocolState, Server, ServerSettings};
+use fairlead_config::{Config, Lock, LockedProvider, Secrets, Sessions};
 use fairlead_credentials::{Credential, Credentials};
-use fairlead_mcp::{RpcError, Version};
+use fairlead_mcp::Version;
 use fairlead_outbound::Outbound;
-use fairlead_tools::{CallError, Failure};
-use tokio::time::Instant;
 
+use crate::conversation::ProviderTag;
 use crate::error::ProviderError;
+use crate::health::Health;
+
+static NEXT_ID: AtomicU32 = AtomicU32::new(0);
 
 pub(crate) struct ProviderParts<'a> {
     pub(crate) config: &'a Config,
@@ -23,32 +24,26 @@ pub(crate) struct ProviderParts<'a> {
     pub(crate) lock: Option<&'a Arc<Lock>>,
     pub(crate) outbound: &'a Outbound,
     pub(crate) credentials: &'a Credentials,
-    pub(crate) pool: SessionPool,
     pub(crate) tasks: &'a BackgroundTasks,
 }
 
 pub(crate) struct Provider {
-    /// Its position in the file, which tells it from another org's provider of the same name.
+    /// Tells it from another org's provider of its name, and from itself before one of its secrets changed.
     pub(crate) id: u32,
     pub(crate) name: Arc<str>,
     pub(crate) config: fairlead_config::Provider,
+    pub(crate) tag: ProviderTag,
+    pub(crate) health: Health,
     server: Result<Arc<Server>, ProviderError>,
     credential: Option<Credential>,
+    /// Its place among the file's providers.
+    pub(crate) position: usize,
     /// The lock, and this provider's position in it.
     locked: Option<(Arc<Lock>, usize)>,
 }
 
-/// A provider as one caller reaches it.
-#[derive(Clone)]
-pub(crate) struct ProviderLink {
-    pub(crate) provider: Arc<Provider>,
-    pub(crate) caller: Caller,
-    /// The client's own session with it, if there is one.
-    pub(crate) session: Option<Session>,
-}
-
 impl Provider {
-    pub(crate) fn new(id: u32, config: &fairlead_config::Provider, parts: &ProviderParts) -> Self {
+    pub(crate) fn new(position: usize, config: &fairlead_config::Provider, parts: &ProviderParts) -> Self {
         let left_out = |reason: &dyn std::fmt::Display| {
             if config.enabled {
                 tracing::error!(
@@ -62,7 +57,7 @@ impl Provider {
             let is_this = |locked: &LockedProvider| locked.name == config.name && locked.org == config.org;
             Some((Arc::clone(lock), lock.providers.iter().position(is_this)?))
         });
-        let connected = connect(id, config, parts, locked.as_ref().map(|(lock, at)| &lock.providers[*at]));
+        let connected = connect(config, parts, locked.as_ref().map(|(lock, at)| &lock.providers[*at]));
         let (server, credential) = connected.map_err(|error| left_out(&error)).ok().unzip();
         let server = if parts.lock.is_some() && locked.is_none() {
             left_out(&"run `fairlead lock` to review it");
@@ -70,7 +65,17 @@ impl Provider {
         } else {
             server.map(Arc::new).ok_or(ProviderError::Unconfigured)
         };
-        Self { id, name: config.name.as_str().into(), config: config.clone(), server, credential, locked }
+        Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            name: config.name.as_str().into(),
+            config: config.clone(),
+            tag: ProviderTag::of(&config.name),
+            health: Health::new(config.discovery_timeout()),
+            server,
+            credential,
+            position,
+            locked,
+        }
     }
 
     /// Fails for a provider that could not be set up, or that the lock lacks.
@@ -109,14 +114,16 @@ impl Provider {
         self.is_offered_to(caller) && caller.reach(&self.name) != Reach::None
     }
 
-    /// `deadline`, or the end of this provider's time for discovery if that is sooner.
-    pub(crate) fn discovery_deadline(&self, deadline: Instant) -> Instant {
-        deadline.min(Instant::now() + self.config.discovery_timeout())
+    /// Whether it keeps a client's state, and can do so only in a 2025-era session.
+    pub(crate) fn needs_conversation(&self) -> bool {
+        let protocol = self.protocol();
+        self.config.sessions == Sessions::Client
+            && protocol.issues_sessions == Some(true)
+            && !protocol.version.is_some_and(Version::is_modern)
     }
 }
 
 fn connect(
-    id: u32,
     config: &fairlead_config::Provider,
     parts: &ProviderParts,
     locked: Option<&LockedProvider>,
@@ -133,31 +140,7 @@ fn connect(
     });
     let version = locked.and_then(|locked| Version::parse(&locked.protocol_version));
     let expected = ProtocolState::expected(era, version, locked.map(|locked| locked.sessions));
-    let (pool, tasks) = (parts.pool.clone(), parts.tasks.clone());
-    let settings = ServerSettings { id, era, handshake_timeout: config.discovery_timeout(), pool, tasks };
+    let settings =
+        ServerSettings { era, probe_timeout: config.discovery_timeout(), tasks: parts.tasks.clone() };
     Ok((Server::new(transport, settings, expected), credential))
-}
-
-impl ProviderLink {
-    pub(crate) fn connection(&self) -> Result<Connection, ProviderError> {
-        Ok(Connection::new(Arc::clone(self.provider.server()?), self.caller.clone(), self.session.clone()))
-    }
-
-    /// What a call is told when this provider fails it.
-    pub(crate) fn failure(&self, error: &ProviderError, may_have_run: bool) -> CallError {
-        if self.has_lost_own_session(error) && !may_have_run {
-            return RpcError::session_not_found().into();
-        }
-        CallError::Failed(Failure {
-            subject: format!("provider {}: request failed", self.provider.name),
-            cause: error.to_string(),
-            may_have_run,
-            is_outage: !matches!(error, ProviderError::Client(error) if error.is_too_large()),
-        })
-    }
-
-    /// Whether the client has to initialize again.
-    pub(crate) fn has_lost_own_session(&self, error: &ProviderError) -> bool {
-        self.session.is_some() && *error == ProviderError::SESSION_LOST
-    }
 }

@@ -10,6 +10,8 @@ use crate::provider::Provider;
 use crate::uri;
 
 pub(crate) struct Providers {
+    /// In the file's order.
+    pub(crate) all: Vec<Arc<Provider>>,
     pub(crate) directory: Directory<Arc<Provider>>,
     /// The sorted names of those with `prefix: false`, so that a call need not look through all providers.
     unprefixed: Vec<Arc<str>>,
@@ -26,14 +28,14 @@ pub(crate) enum Namespace<'p, 'k> {
 }
 
 impl Providers {
-    pub(crate) fn new(providers: impl Iterator<Item = Provider>) -> Self {
-        let providers: Vec<_> = providers.map(Arc::new).collect();
+    pub(crate) fn new(providers: Vec<Arc<Provider>>) -> Self {
         let mut unprefixed: Vec<_> =
             providers.iter().filter(|it| !it.config.prefix).map(|it| Arc::clone(&it.name)).collect();
         unprefixed.sort();
         unprefixed.dedup();
-        let entries = providers.into_iter().map(|it| (it.config.org.clone(), it.config.name.clone(), it));
-        Self { directory: Directory::new(entries), unprefixed }
+        let entries =
+            providers.iter().map(|it| (it.config.org.clone(), it.config.name.clone(), Arc::clone(it)));
+        Self { directory: Directory::new(entries), all: providers, unprefixed }
     }
 
     /// Those that `caller` has any use of, in the order of their names.

@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use fairlead_cache::{Cached, Freshness};
 use fairlead_tools::{Access, CallError, Entry, Listing, LogName, Section, ToolId, Unresolved, policy};
-use futures_util::future::{join, join_all};
+use futures_util::future::join;
 
 use crate::catalog::ProviderList;
 use crate::error::ProviderError;
-use crate::provider::{Provider, ProviderLink};
+use crate::link::ProviderLink;
+use crate::provider::Provider;
 use crate::providers::Namespace;
-use crate::scope::Scope;
+use crate::scope::{Scope, for_each_provider};
 use crate::uri;
 
 /// A tool or prompt in a provider's list.
@@ -159,13 +160,12 @@ async fn choose_reader<'l>(
     {
         return Ok(only);
     }
-    let claims = join_all(links.iter().map(|link| claim(scope, link, public))).await;
+    let claims = for_each_provider(links, |link| claim(scope, link, public)).await;
     let best =
         claims.iter().enumerate().filter_map(|(at, claim)| Some((*claim.as_ref().ok()?.as_ref()?, at))).min();
-    // A web URI means the same page to every provider. Any other could be the failed provider's own.
-    let is_settled_without = |failed: usize| match best {
-        Some((claim, _)) if uri::is_web(public) => claim != Claim::Unprefixed,
-        best => best.is_some_and(|best| best < (Claim::Listed, failed)),
+    // A provider that failed might have the better claim, but a web URI is the same page to all who list it.
+    let is_settled_without = |failed: usize| {
+        best.is_some_and(|(claim, at)| claim == Claim::Listed && (at < failed || uri::is_web(public)))
     };
     let mut failures = claims.iter().enumerate().filter_map(|(at, claim)| Some((at, claim.as_ref().err()?)));
     if let Some((at, error)) = failures.find(|(at, _)| !is_settled_without(*at)) {
@@ -176,7 +176,7 @@ async fn choose_reader<'l>(
 }
 
 async fn claim(scope: &Scope<'_>, link: &ProviderLink, public: &str) -> Result<Option<Claim>, ProviderError> {
-    let list = |section| scope.list(link, section, Freshness::StaleOrFailed);
+    let list = |section| scope.list(link, section, Freshness::Fresh);
     let (resources, templates) = join(list(Section::Resources), list(Section::Templates)).await;
     let has = |list: &Cached<ProviderList>, matches: fn(&str, &str) -> bool| {
         list.value.listing.entries().iter().any(|entry| matches(&entry.original, public))

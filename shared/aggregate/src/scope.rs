@@ -1,4 +1,4 @@
-//! What one request can reach: the providers of its caller, in the sessions of its conversation.
+//! What one request can reach: the providers of its caller, in the sessions of its client.
 
 use std::sync::Arc;
 
@@ -7,20 +7,27 @@ use fairlead_base::Purpose;
 use fairlead_cache::{Cached, Freshness};
 use fairlead_json::Json;
 use fairlead_tools::Section;
+use futures_util::future::join_all;
 use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use crate::aggregate::Aggregate;
 use crate::catalog::ProviderList;
-use crate::conversation::Conversation;
 use crate::error::ProviderError;
-use crate::provider::{Provider, ProviderLink};
+use crate::health::Wait;
+use crate::link::{Client, ProviderLink};
+use crate::provider::Provider;
+
+/// How many providers one request asks at a time. Each needs a socket, and Lambda allows 1,024 open files.
+const CONCURRENT_PROVIDERS: usize = 256;
 
 pub(crate) struct Scope<'a> {
     pub(crate) aggregate: &'a Aggregate,
     pub(crate) caller: &'a Caller,
-    pub(crate) conversation: Option<&'a Conversation>,
+    pub(crate) client: Client,
     pub(crate) deadline: Instant,
+    started: Instant,
     /// Whether every list so far was cached.
     cache_hit: Mutex<Option<bool>>,
 }
@@ -29,15 +36,18 @@ impl<'a> Scope<'a> {
     pub(crate) fn new(
         aggregate: &'a Aggregate,
         caller: &'a Caller,
-        conversation: Option<&'a Conversation>,
+        client: Client,
         deadline: Instant,
     ) -> Self {
-        Self { aggregate, caller, conversation, deadline, cache_hit: Mutex::default() }
+        Self { aggregate, caller, client, deadline, started: Instant::now(), cache_hit: Mutex::default() }
     }
 
     pub(crate) fn link(&self, provider: &Arc<Provider>) -> ProviderLink {
-        let session = self.conversation.and_then(|conversation| conversation.session(&provider.name));
-        ProviderLink { provider: Arc::clone(provider), caller: self.caller.clone(), session }
+        ProviderLink {
+            provider: Arc::clone(provider),
+            caller: self.caller.clone(),
+            client: self.client.clone(),
+        }
     }
 
     pub(crate) fn link_named(&self, name: &str) -> Option<ProviderLink> {
@@ -49,13 +59,20 @@ impl<'a> Scope<'a> {
         self.aggregate.providers.serving(self.caller).map(|provider| self.link(provider)).collect()
     }
 
+    /// For a reply that covers many providers, and can do without one.
+    pub(crate) fn brief_wait(&self) -> Wait {
+        Wait { deadline: self.deadline, brief_since: Some(self.started) }
+    }
+
+    /// A reader who asks for a `Fresh` list covers many providers, and so waits only briefly for this one.
     pub(crate) async fn list(
         &self,
         link: &ProviderLink,
         section: Section,
         freshness: Freshness,
     ) -> Result<Cached<ProviderList>, ProviderError> {
-        let list = self.aggregate.catalog.list(link, section, freshness, self.deadline).await;
+        let wait = if freshness == Freshness::Fresh { self.brief_wait() } else { Wait::until(self.deadline) };
+        let list = self.aggregate.catalog.list(link, section, freshness, wait).await;
         *self.cache_hit.lock().get_or_insert(true) &= list.as_ref().is_ok_and(|list| list.was_cached);
         list
     }
@@ -72,4 +89,18 @@ impl<'a> Scope<'a> {
     pub(crate) async fn open(&self, purpose: Purpose, sealed: &Json<'_>) -> Option<String> {
         self.aggregate.sealer.open(purpose, self.caller.id(), &sealed.as_string()?).await
     }
+}
+
+/// Asks all providers at once, as far as there are sockets, and gives the answers in their order.
+pub(crate) async fn for_each_provider<'p, P, F: Future>(
+    providers: &'p [P],
+    ask: impl Fn(&'p P) -> F,
+) -> Vec<F::Output> {
+    let sockets = Semaphore::new(CONCURRENT_PROVIDERS);
+    let in_turn = |asked: F| async {
+        let _socket = sockets.acquire().await;
+        asked.await
+    };
+    let asked: Vec<_> = providers.iter().map(ask).map(in_turn).collect();
+    join_all(asked).await
 }

@@ -3,19 +3,19 @@
 use std::sync::Arc;
 
 use fairlead_auth::{Caller, Reach};
-use fairlead_cache::MAX_FETCHES;
+use fairlead_cache::FetchError;
 use fairlead_config::{Era, LockedProvider};
 use fairlead_json::Json;
 use fairlead_mcp::Version;
 use fairlead_tools::{Entry, Section, policy};
-use futures_util::stream::{self, StreamExt};
 use serde::Serialize;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
 
 use crate::aggregate::Aggregate;
-use crate::catalog::Profile;
 use crate::error::ProviderError;
-use crate::provider::{Provider, ProviderLink};
+use crate::link::{Client, ProviderLink};
+use crate::provider::Provider;
+use crate::scope::for_each_provider;
 
 /// A snapshot is an overview. The whole of a description is in `tools/list`.
 const MAX_TEXT: usize = 1024;
@@ -55,8 +55,8 @@ impl Aggregate {
     pub async fn snapshot(&self, caller: &Caller, deadline: Instant) -> Vec<FederatedProvider> {
         let known =
             self.providers.directory.visible(caller).filter(|it| caller.reach(&it.name) != Reach::None);
-        let checks: Vec<_> = known.map(|provider| self.check(provider, caller, deadline)).collect();
-        stream::iter(checks).buffered(MAX_FETCHES).collect().await
+        let known: Vec<_> = known.collect();
+        for_each_provider(&known, |provider| self.check(provider, caller, deadline)).await
     }
 
     /// What a provider offers `caller`, as it sends it. For the operator: no access rule is applied.
@@ -68,18 +68,20 @@ impl Aggregate {
         deadline: Instant,
     ) -> Result<LockedProvider, ProviderError> {
         let provider = self.providers.directory.owned_by(org, name).ok_or(ProviderError::NotForCaller)?;
-        let link = ProviderLink { provider: Arc::clone(provider), caller: caller.clone(), session: None };
-        let (connection, deadline) = (link.connection()?, provider.discovery_deadline(deadline));
-        let profile = Profile::of(&connection.describe(deadline).await?);
+        let link =
+            ProviderLink { provider: Arc::clone(provider), caller: caller.clone(), client: Client::Gateway };
+        let (connection, profile) = (link.connection()?, self.catalog.fetch_profile(&link).await?);
         let list = async |section| {
             if !profile.offers(section) {
                 return Ok::<_, ProviderError>(Json::EMPTY_ARRAY);
             }
-            let pages = self.catalog.fetch_pages(&link, section, deadline).await?;
+            let pages = self.catalog.fetch_pages(&link, section).await?;
             Ok(Json::array(&pages.items().collect::<Vec<_>>()))
         };
         let lists = tokio::try_join!(list(Section::Tools), list(Section::Prompts));
-        connection.close_pooled(deadline).await;
+        if let Some(spare) = self.sessions.take_spare(&link) {
+            connection.close(&spare, deadline).await;
+        }
         let (tools, prompts) = lists?;
 
         let version = provider.protocol().version.unwrap_or(Version::NEWEST_LEGACY);
@@ -97,19 +99,22 @@ impl Aggregate {
             protocol_version: version.to_string(),
             sessions: provider.protocol().issues_sessions == Some(true),
             per_caller: provider.config.depends_on_caller(),
-            capabilities: profile.capabilities.into_raw(),
-            instructions: profile.instructions,
+            capabilities: profile.capabilities.clone().into_raw(),
+            instructions: profile.instructions.clone(),
             tools: tools.into_raw(),
             prompts: prompts.into_raw(),
         })
     }
 
     async fn check(&self, provider: &Arc<Provider>, caller: &Caller, deadline: Instant) -> FederatedProvider {
-        let link = ProviderLink { provider: Arc::clone(provider), caller: caller.clone(), session: None };
+        let link =
+            ProviderLink { provider: Arc::clone(provider), caller: caller.clone(), client: Client::Gateway };
         let list = match (provider.config.enabled, provider.has_credential_for(caller)) {
             (false, _) => Err(ProviderError::Disabled),
             (_, false) => Err(ProviderError::NotForCaller),
-            _ => self.catalog.fetch_list(&link, Section::Tools, provider.discovery_deadline(deadline)).await,
+            _ => timeout_at(deadline, self.catalog.fetch_list(&link, Section::Tools))
+                .await
+                .unwrap_or(Err(ProviderError::TIMED_OUT)),
         };
         let error = list.as_ref().err().map(ProviderError::to_string);
         let list = list.unwrap_or_default();

@@ -18,10 +18,10 @@ pub trait Weighed {
 impl Weighed for Digest {}
 impl<T> Weighed for Mutex<T> {}
 
-pub(crate) type Bounded<K, V> = Cache<K, Arc<V>, BySize>;
+pub type Bounded<K, V> = Cache<K, Arc<V>, BySize>;
 
 #[derive(Clone)]
-pub(crate) struct BySize;
+pub struct BySize;
 
 impl<K: Weighed, V: Weighed> Weighter<K, Arc<V>> for BySize {
     fn weight(&self, key: &K, value: &Arc<V>) -> u64 {
@@ -30,7 +30,7 @@ impl<K: Weighed, V: Weighed> Weighter<K, Arc<V>> for BySize {
 }
 
 /// It has one shard, since an entry must fit in its shard and one value can be most of the whole.
-pub(crate) fn bounded<K: Eq + Hash + Weighed, V: Weighed>(bytes: usize) -> Bounded<K, V> {
+pub fn bounded<K: Eq + Hash + Weighed, V: Weighed>(bytes: usize) -> Bounded<K, V> {
     let options =
         OptionsBuilder::new().shards(1).estimated_items_capacity(256).weight_capacity(bytes as u64).build();
     let options = options.expect("both capacities are set");

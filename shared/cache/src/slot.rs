@@ -10,13 +10,14 @@ use tokio::sync::watch;
 const MAX_STALE: Duration = Duration::from_mins(10);
 /// The pause between a failed fetch and the next one in the background.
 const RETRY_AFTER: Duration = Duration::from_secs(5);
-const MOMENT: Duration = Duration::from_secs(1);
+/// What was learned this recently counts as current.
+const RECENT: Duration = Duration::from_secs(1);
 
-/// What a reader accepts rather than wait for a fetch.
+/// What a reader accepts rather than wait for a fetch. All but `Current` accept a failure from the last second.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Freshness {
-    /// A stale value, or a failure from within the TTL. For a reader that can do without this one value.
-    StaleOrFailed,
+    /// A stale value, but only after a moment's wait for its refresh. For a reader who will not ask again soon.
+    Fresh,
     /// A stale value.
     Stale,
     /// Only what was learned in the last second.
@@ -69,17 +70,16 @@ impl<V, E: FetchError> Slot<V, E> {
         ttl: Duration,
         value_of: impl FnOnce(&Digest) -> Option<Arc<V>>,
     ) -> Option<Result<Cached<V>, E>> {
-        let (max_value_age, max_failure_age) = match freshness {
-            Freshness::StaleOrFailed => (MAX_STALE.max(ttl), ttl),
-            Freshness::Stale => (MAX_STALE.max(ttl), MOMENT.min(ttl)),
-            Freshness::Recent => (MOMENT, MOMENT.min(ttl)),
+        let max_value_age = match freshness {
+            Freshness::Fresh | Freshness::Stale => MAX_STALE.max(ttl),
+            Freshness::Recent => RECENT,
             Freshness::Current => return None,
         };
         let good =
             self.good.map(|(digest, at)| (digest, clock::age(at))).filter(|(_, age)| *age < max_value_age);
         let cached =
             good.and_then(|(digest, age)| Some(Cached { value: value_of(&digest)?, age, was_cached: true }));
-        cached.map(Ok).or_else(|| self.failure_within(max_failure_age).cloned().map(Err))
+        cached.map(Ok).or_else(|| self.failure_within(RECENT.min(ttl)).cloned().map(Err))
     }
 
     /// Whether a fetch should start, even though something can be served.
@@ -92,7 +92,7 @@ impl<V, E: FetchError> Slot<V, E> {
         self.fetch.as_ref().is_some_and(|fetch| !fetch.was_frozen())
     }
 
-    pub(crate) fn failure_within(&self, max_age: Duration) -> Option<&E> {
+    fn failure_within(&self, max_age: Duration) -> Option<&E> {
         self.failed.as_ref().filter(|(_, at)| clock::age(*at) < max_age).map(|(error, _)| error)
     }
 
@@ -118,6 +118,6 @@ impl<V, E: FetchError> Slot<V, E> {
 impl<V, E> Fetch<V, E> {
     /// A fetch that has outlasted its timeout was frozen with the process, and its connection is dead.
     pub(crate) fn was_frozen(&self) -> bool {
-        clock::age(self.started) > self.timeout + MOMENT
+        clock::age(self.started) > self.timeout + RECENT
     }
 }

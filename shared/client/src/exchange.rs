@@ -1,26 +1,19 @@
 //! Sending a request once, and reading up to its response.
 
 use std::pin::pin;
-use std::time::Duration;
 
 use bytes::Bytes;
 use fairlead_json::{Json, Object};
 use fairlead_mcp::{Answer, Message, Method, RpcError};
 use fairlead_outbound::Failure;
-use tokio::sync::Notify;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, timeout_at};
 
 use crate::error::{ClientError, RequestError};
-use crate::listener::Listener;
 use crate::peer::{BEST_EFFORT_TIMEOUT, Peer};
 use crate::refusal::{Refusal, Verdict, screen};
 use crate::request::Request;
-use crate::session::Session;
-use crate::transport::{ListenError, Messages, Reply};
-
-/// Some servers hold back the start of a side stream until its first message, so the request waits only this long.
-const SIDE_STREAM_WAIT: Duration = Duration::from_millis(250);
-const SIDE_STREAM_RETRY: Duration = Duration::from_millis(100);
+use crate::session::{Session, SessionId};
+use crate::transport::{Messages, Reply};
 
 const NO_RESPONSE: ClientError =
     ClientError::Malformed("answered with something other than the JSON-RPC response");
@@ -52,10 +45,13 @@ impl Exchange<'_> {
         // A 2026-era client cancels by disconnecting, which drops this future. A 2025-era one says so instead.
         let is_due = self.request.client.is_some_and(|client| client.version.is_modern());
         let mut cancellation = Cancellation { exchange: self, is_due };
-        let wants_side_stream = self.request.listener.is_some_and(Listener::takes_questions)
+        let wants_side_stream = self.request.listener.is_some_and(|it| it.takes_questions(self.session))
+            && !self.session.has_heartbeat
             && !self.peer.server.protocol().lacks_side_stream;
-        let outcome =
-            if wants_side_stream { Box::pin(self.send_while_listening()).await } else { self.send().await };
+        let outcome = match self.session.id.as_ref().filter(|_| wants_side_stream) {
+            Some(id) => Box::pin(self.send_while_listening(id)).await,
+            None => self.send().await,
+        };
         cancellation.is_due = matches!(&outcome, Err(error) if error.cause == ClientError::TIMEOUT);
         outcome
     }
@@ -67,8 +63,8 @@ impl Exchange<'_> {
             Reply::Stream { messages, new_session } => {
                 (Box::pin(self.read_stream(messages)).await?, new_session)
             }
-            Reply::Refused { error, body } => {
-                let refusal = Refusal::new(error, body, request, session.version);
+            Reply::Refused(refused) => {
+                let refusal = Refusal::new(refused, request, session.version);
                 (Err(Box::pin(self.judge(refusal)).await?), Bytes::new())
             }
         };
@@ -97,10 +93,10 @@ impl Exchange<'_> {
     async fn probe(&self) -> Option<Refusal> {
         let version = self.session.version;
         let method = if version.is_modern() { Method::Discover } else { Method::Ping };
-        let timeout = self.peer.server.settings.handshake_timeout;
+        let timeout = self.peer.server.settings.probe_timeout;
         let probe = Request::new(method, Object::new(), self.request.deadline.min(Instant::now() + timeout));
         match self.transmit(&probe).await {
-            Ok(Reply::Refused { error, body }) => Some(Refusal::new(error, body, &probe, version)),
+            Ok(Reply::Refused(refused)) => Some(Refusal::new(refused, &probe, version)),
             _ => None,
         }
     }
@@ -161,43 +157,28 @@ impl Exchange<'_> {
         self.peer.notify(self.session, &Message::response(Some(id), answer.as_ref()), deadline).await.ok();
     }
 
-    /// Some SDKs send a tool's questions on the session's side stream, and drop them if it is not open.
-    async fn send_while_listening(&self) -> Result<Answered, RequestError> {
-        let tried = Notify::new();
+    async fn send_while_listening(&self, id: &SessionId) -> Result<Answered, RequestError> {
+        let read = |feed| {
+            self.peer.clone().read_side_stream(self.session.clone(), self.request.limit.max_bytes, feed)
+        };
+        let stream = self.peer.server.side_streams.join(id, read);
+        let listen = async {
+            while let Some(batch) = stream.next().await {
+                for message in Message::split(&batch).flat_map(Message::parse) {
+                    self.pass_on(message).await;
+                }
+            }
+        };
         let mut send = pin!(async {
-            timeout(SIDE_STREAM_WAIT, tried.notified()).await.ok();
+            timeout_at(self.request.deadline, stream.ready())
+                .await
+                .map_err(|_| RequestError::not_run(ClientError::TIMEOUT))?;
             self.send().await
         });
         tokio::select! {
             biased;
-            () = self.listen(&tried) => send.await,
+            () = listen => send.await,
             outcome = &mut send => outcome,
-        }
-    }
-
-    /// Notifies `tried` once the server has answered the first attempt to open the stream.
-    async fn listen(&self, tried: &Notify) {
-        let Self { peer, session, request } = *self;
-        loop {
-            let opened =
-                peer.server.transport.listen(peer.route(session, request.deadline), request.limit).await;
-            tried.notify_one();
-            match opened {
-                Ok(mut messages) => {
-                    while let Ok(Some(batch)) = messages.next().await {
-                        for message in Message::split(&batch).flat_map(Message::parse) {
-                            self.pass_on(message).await;
-                        }
-                    }
-                }
-                Err(ListenError::Busy) => {}
-                Err(ListenError::Unsupported) => {
-                    peer.server.protocol_mut().lacks_side_stream = true;
-                    return;
-                }
-                Err(ListenError::Failed) => return,
-            }
-            sleep(SIDE_STREAM_RETRY).await;
         }
     }
 }

@@ -12,13 +12,15 @@ use crate::protocol::Era;
 use crate::request::{CLIENT_INFO, OWN_CAPABILITIES, Request};
 use crate::session::{Session, SessionId};
 
+/// The servers, by the name that they give, whose sessions have a heartbeat. See [`Session::has_heartbeat`].
+const WITH_HEARTBEAT: [&str; 1] = ["Playwright"];
+
 pub struct Handshake {
     pub session: Session,
     /// The result of `initialize` or `server/discover`, with the server's capabilities and instructions.
     pub description: Object<'static>,
 }
 
-/// Shakes hands in the newest era that the server speaks.
 pub(crate) async fn newest(peer: &Peer, deadline: Instant) -> Result<Handshake, ClientError> {
     let discover = || discover(peer, deadline);
     let initialize = || initialize(peer, Version::NEWEST_LEGACY, &OWN_CAPABILITIES, deadline);
@@ -70,7 +72,17 @@ pub(crate) async fn initialize(
 
     let version = description.string("protocolVersion").and_then(|version| Version::parse(&version));
     let version = version.filter(|version| !version.is_modern()).ok_or(ClientError::Version)?;
-    let session = Session { version, id: SessionId::new(&new_session)? };
+    let name = description.object("serverInfo").and_then(|info| info.string("name").map(String::from));
+    let has_heartbeat = name.is_some_and(|name| WITH_HEARTBEAT.contains(&&*name));
+    let session = Session { version, id: SessionId::new(&new_session)?, has_heartbeat };
+    // It would ask for the roots on the stream that must stay closed, and hold up the first call meanwhile.
+    if has_heartbeat
+        && let Some(mut others) = capabilities.as_object()
+        && others.remove("roots").is_some()
+    {
+        peer.close_in_background(session);
+        return Box::pin(initialize(peer, offer, &others.to_json(), deadline)).await;
+    }
     let initialized = Message::notification("notifications/initialized", &Object::new());
     if let Err(error) = peer.notify(&session, &initialized, deadline).await {
         peer.close_in_background(session);

@@ -10,8 +10,8 @@ use crate::session::Session;
 pub trait Listener: Sync {
     fn notified(&self, method: &str, params: Object<'_>);
 
-    /// Whether it can pass on requests for elicitation, sampling and roots.
-    fn takes_questions(&self) -> bool;
+    /// Whether it can pass on requests for elicitation, sampling and roots that are made in `session`.
+    fn takes_questions(&self, session: &Session) -> bool;
 
     /// Passes on a request of the server's. False if nobody will answer it, and the server is then told so.
     fn asked(&self, session: &Session, id: &Json, method: &str, params: &Object) -> bool;

@@ -1,18 +1,20 @@
 //! What a refusal proves. Everything that lets a request be sent again is decided here.
 //!
 //! A refusal can come from the server's session layer, before anything ran, or from a tool that has already
-//! acted: "Order placed, but the checkout session has expired". Only the protocol's own signals are taken
-//! at their word. Anything else counts only if a harmless probe is then refused in the same words.
+//! acted: "Order placed, but the checkout session has expired". Only signals that no tool would send
+//! are taken at their word. Anything else counts only if a harmless probe is then refused in the same words.
 
 use bytes::Bytes;
 use fairlead_mcp::{Message, Method, RpcError, Version};
 
 use crate::error::{ClientError, RequestError};
 use crate::request::Request;
+use crate::transport::Refused;
 
 /// A transport's report of a failure, with the JSON-RPC error that came with it.
 pub(crate) struct Refusal {
     reported: ClientError,
+    was_turned_away: bool,
     body: Bytes,
     error: Option<RpcError>,
     /// Whether `error` bears the request's id, which shows that the server read the request.
@@ -30,7 +32,11 @@ pub(crate) enum Verdict {
 }
 
 impl Refusal {
-    pub(crate) fn new(reported: ClientError, body: Bytes, request: &Request, version: Version) -> Self {
+    pub(crate) fn new(
+        Refused { error: reported, was_turned_away, body }: Refused,
+        request: &Request,
+        version: Version,
+    ) -> Self {
         let (error, has_id) = Message::split(fairlead_json::utf8(&body).unwrap_or_default())
             .flat_map(Message::parse)
             .find_map(|message| match message {
@@ -40,7 +46,7 @@ impl Refusal {
                 _ => None,
             })
             .unwrap_or_default();
-        Self { reported, body, error, has_id, method: request.method, version }
+        Self { reported, was_turned_away, body, error, has_id, method: request.method, version }
     }
 
     pub(crate) fn verdict(&self) -> Verdict {
@@ -63,13 +69,13 @@ impl Refusal {
             // A 2025-era server may use this code for an error of its own.
             (BadRequest(_), Some(RpcError::UNSUPPORTED_VERSION)) => self.suspect(ClientError::Version),
             _ if let Some(error) = self.answer() => Verdict::Answered(error.clone()),
-            (SessionLost, _) if !self.has_id || self.words().eq_ignore_ascii_case("Session not found") => {
-                not_run(reported)
-            }
             // Several SDKs report a lost session as a bad request.
             (BadRequest(_), _) if !is_modern && self.mentions_session() => self.suspect(SessionLost),
-            (SessionLost | BadRequest(_) | NoEndpoint(_), _) if self.has_id => self.suspect(reported.clone()),
-            (BadRequest(_) | NoEndpoint(_), _) => not_run(reported),
+            (SessionLost | BadRequest(_) | NoEndpoint(_), _) if self.has_id || self.method.has_effects() => {
+                self.suspect(reported.clone())
+            }
+            (SessionLost | BadRequest(_) | NoEndpoint(_), _) => not_run(reported),
+            _ if self.was_turned_away && !self.has_id => not_run(reported),
             _ => Verdict::Failed(reported.clone().into()),
         }
     }

@@ -34,6 +34,8 @@ pub struct Request<'a> {
     /// Set when the request is made for a client.
     pub client: Option<&'a ClientContext>,
     pub listener: Option<&'a dyn Listener>,
+    /// What a 2025-era client can answer through the gateway, to be declared to a 2026-era server.
+    pub bridged_capabilities: Option<&'a Json<'a>>,
     /// Set for a tool call.
     pub mirrors: Option<&'a Mirrors>,
 }
@@ -46,7 +48,7 @@ impl RequestId {
     /// Ids below this are derived from a client's, and those above are the gateway's own.
     const FIRST_OWN: u32 = 1 << 30;
 
-    fn next() -> Self {
+    pub fn next() -> Self {
         // Instances share sessions, so each starts counting at a random place.
         static NEXT: LazyLock<AtomicU32> = LazyLock::new(|| u32::from_ne_bytes(random_bytes()).into());
         Self(Self::FIRST_OWN + NEXT.fetch_add(1, Ordering::Relaxed) % Self::FIRST_OWN)
@@ -80,6 +82,7 @@ impl<'a> Request<'a> {
             limit,
             client: None,
             listener: None,
+            bridged_capabilities: None,
             mirrors: None,
         }
     }
@@ -110,10 +113,13 @@ impl<'a> Request<'a> {
 
     /// A 2026-era request says in `_meta` what `initialize` used to.
     fn describe_sender(&self, meta: &mut Object<'a>) {
-        let declared = self.client.and_then(|client| client.capabilities.as_ref());
+        let declared = self.client.and_then(|client| client.capabilities.as_ref()).map(carried);
         meta.set(key::PROTOCOL_VERSION, Version::MODERN.as_str());
         meta.set(key::CLIENT_INFO, &*CLIENT_INFO);
-        meta.set(key::CLIENT_CAPABILITIES, declared.map_or(OWN_CAPABILITIES.borrowed(), carried));
+        meta.set(
+            key::CLIENT_CAPABILITIES,
+            declared.unwrap_or_else(|| own_capabilities(self.bridged_capabilities)),
+        );
         let Some(client) = self.client.filter(|client| client.outbox.is_streaming()) else { return };
         // A 2025-era client expects logs without asking, and the gateway does not remember a level that it set.
         if let Some(level) = if client.version.is_modern() { client.log_level } else { Some(LogLevel::Info) }
@@ -132,6 +138,12 @@ impl<'a> Request<'a> {
             mirrors.apply(self.params.get("arguments").unwrap_or(&Json::EMPTY_OBJECT), headers);
         }
     }
+}
+
+fn own_capabilities(bridged: Option<&Json>) -> Json<'static> {
+    let Some(bridged) = bridged.and_then(Json::as_object) else { return OWN_CAPABILITIES.borrowed() };
+    let own = OWN_CAPABILITIES.as_object().unwrap_or_default();
+    own.iter().chain(bridged.iter()).map(|(name, value)| (name, value.borrowed())).collect::<Object>().into()
 }
 
 /// A client's capabilities, without the extensions whose methods the gateway does not carry.

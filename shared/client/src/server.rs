@@ -5,23 +5,22 @@ use std::time::Duration;
 use fairlead_base::BackgroundTasks;
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::pool::SessionPool;
 use crate::protocol::{Era, ProtocolState};
+use crate::side_stream::SideStreams;
 use crate::transport::Transport;
 
 pub struct ServerSettings {
-    /// Tells its sessions from those of the other servers in `pool`.
-    pub id: u32,
     /// The operator's word, which saves the probe.
     pub era: Option<Era>,
-    pub handshake_timeout: Duration,
-    pub pool: SessionPool,
+    /// For the request that finds out whether a refusal was about the session.
+    pub probe_timeout: Duration,
     pub tasks: BackgroundTasks,
 }
 
 pub struct Server {
     pub(crate) transport: Box<dyn Transport>,
     pub(crate) settings: ServerSettings,
+    pub(crate) side_streams: SideStreams,
     protocol: Mutex<ProtocolState>,
 }
 
@@ -32,7 +31,12 @@ impl Server {
         settings: ServerSettings,
         expected: ProtocolState,
     ) -> Self {
-        Self { transport: Box::new(transport), settings, protocol: expected.into() }
+        Self {
+            transport: Box::new(transport),
+            settings,
+            side_streams: SideStreams::default(),
+            protocol: expected.into(),
+        }
     }
 
     pub fn protocol(&self) -> ProtocolState {

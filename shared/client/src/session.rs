@@ -5,6 +5,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use fairlead_mcp::Version;
+use tokio::time::Instant;
 
 use crate::error::ClientError;
 
@@ -15,22 +16,47 @@ const MAX_ID_LENGTH: usize = 2048;
 pub struct Session {
     pub version: Version,
     pub id: Option<SessionId>,
+    /// Once its side stream has been opened, the server pings there and ends the session if no one answers.
+    /// The gateway is not there between requests, so it must never open that stream.
+    pub has_heartbeat: bool,
 }
 
 /// Visible ASCII, so it is safe in a header and has no blank.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SessionId(Arc<str>);
 
+/// Decides which session a request runs in.
+pub trait SessionSource: Sync {
+    type Error: From<ClientError> + Send;
+
+    /// `lost` is a session that the server has just refused, and that must not be given again.
+    fn session(
+        &self,
+        lost: Option<&Session>,
+        deadline: Instant,
+    ) -> impl Future<Output = Result<Session, Self::Error>> + Send;
+}
+
+/// This very session, or none.
+impl SessionSource for Session {
+    type Error = ClientError;
+
+    async fn session(&self, lost: Option<&Session>, _: Instant) -> Result<Session, ClientError> {
+        lost.map_or_else(|| Ok(self.clone()), |_| Err(ClientError::SessionLost))
+    }
+}
+
 impl Session {
     pub fn stateless(version: Version) -> Self {
-        Self { version, id: None }
+        Self { version, id: None, has_heartbeat: false }
     }
 }
 
 /// One line of text, which `parse` reads back.
 impl Display for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.version, self.id.as_ref().map_or("", SessionId::as_str))
+        let id = self.id.as_ref().map_or("", SessionId::as_str);
+        write!(f, "{} {id}{}", self.version, if self.has_heartbeat { " heartbeat" } else { "" })
     }
 }
 
@@ -38,15 +64,18 @@ impl FromStr for Session {
     type Err = ClientError;
 
     fn from_str(text: &str) -> Result<Self, ClientError> {
-        let (version, id) = text.split_once(' ').unwrap_or((text, ""));
-        let version = Version::parse(version).ok_or(ClientError::Version)?;
-        Ok(Self { version, id: SessionId::new(id.as_bytes())? })
+        let mut words = text.split(' ');
+        Ok(Self {
+            version: words.next().and_then(Version::parse).ok_or(ClientError::Version)?,
+            id: SessionId::new(words.next().unwrap_or_default().as_bytes())?,
+            has_heartbeat: words.next().is_some(),
+        })
     }
 }
 
 impl SessionId {
     /// An empty id is no id.
-    pub(crate) fn new(id: &[u8]) -> Result<Option<Self>, ClientError> {
+    pub fn new(id: &[u8]) -> Result<Option<Self>, ClientError> {
         if id.len() > MAX_ID_LENGTH || !id.iter().all(u8::is_ascii_graphic) {
             return Err(ClientError::Malformed(
                 "issued a session id that is too long, or is not visible ASCII",

@@ -63,11 +63,16 @@ pub enum Reply<'a> {
         messages: Box<dyn Messages + 'a>,
         new_session: Bytes,
     },
-    /// The transport reported a failure. `body` may hold a JSON-RPC error that tells more.
-    Refused {
-        error: ClientError,
-        body: Bytes,
-    },
+    Refused(Refused),
+}
+
+/// A failure that the transport reported.
+pub struct Refused {
+    pub error: ClientError,
+    /// Whether the report means that the request reached no handler.
+    pub was_turned_away: bool,
+    /// It may hold a JSON-RPC error that tells more.
+    pub body: Bytes,
 }
 
 /// A server's messages, as they arrive.
@@ -91,17 +96,16 @@ pub enum ListenError {
 pub struct ReadLimit<'a> {
     /// For the whole reply, after decoding.
     pub max_bytes: usize,
-    pub throttle: Option<&'a dyn Throttle>,
+    pub budget: Option<&'a dyn ReadBudget>,
 }
 
-/// Slows a read down, so that many large replies are not in memory at once.
-pub trait Throttle: Sync {
-    /// Returns when there is room to go on after this many more bytes.
-    fn admit(&self, bytes: usize) -> BoxFuture<'_, Result<(), ClientError>>;
+/// Is told of a reply's bytes as they arrive, so that it can bound the memory of many replies at once.
+pub trait ReadBudget: Sync {
+    fn spend(&self, bytes: usize);
 }
 
 impl ReadLimit<'_> {
     pub fn bytes(max_bytes: usize) -> Self {
-        Self { max_bytes, throttle: None }
+        Self { max_bytes, budget: None }
     }
 }

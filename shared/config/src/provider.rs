@@ -94,11 +94,13 @@ pub enum Era {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Sessions {
-    /// One for each client session, carried in the gateway's own session id.
+    /// One for each conversation, on every instance.
     #[default]
     Client,
     /// One for each caller and instance.
     Pooled,
+    /// One for all callers on an instance.
+    Shared,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -186,6 +188,12 @@ impl Provider {
             &at.key("auth"),
             UpstreamContext { org_owned: self.org.is_some(), has_signing_key, sets_authorization },
         );
+        if self.sessions == Sessions::Shared && self.depends_on_caller() {
+            at.key("sessions").fault(
+                "this provider is told who is calling, so callers cannot share a session with it",
+                "write `sessions: pooled`, which gives each caller their own",
+            );
+        }
         self.check_headers(at.key("headers"));
         self.check_renames(at.key("tools"));
     }

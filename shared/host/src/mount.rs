@@ -15,6 +15,7 @@ use http::{Request, Response};
 use tokio::time::Instant;
 
 use crate::error::StartError;
+use crate::origin::Exposure;
 use crate::secrets::StateKey;
 
 /// What a gateway serves besides `/harpoon`. The host has routed each request and admitted its caller.
@@ -54,6 +55,7 @@ pub struct MountParts<'a> {
     pub store: Option<&'a Store>,
     pub tasks: &'a BackgroundTasks,
     pub public_url: Option<&'a str>,
+    pub exposure: Exposure,
 }
 
 /// Mounts nothing.

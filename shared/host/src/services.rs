@@ -135,6 +135,7 @@ impl ServicesBuilder {
             store: self.store.as_ref(),
             tasks: &self.tasks,
             public_url: public_url.as_deref(),
+            exposure: self.exposure,
         })?;
         let faults = [texts(gate.faults()), texts(credentials.faults()), texts(harpoon.faults())].concat();
         let services = Services {

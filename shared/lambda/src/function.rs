@@ -7,7 +7,7 @@ use fairlead_host::{Exposure, Gateway, Invocation, Mount, Options, StartError};
 use http::HeaderValue;
 use lambda_runtime::{Error, LambdaEvent};
 use serde_json::value::RawValue;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, timeout_at};
 use tower::ServiceExt;
 
 use crate::event::{Envelope, Event};
@@ -15,9 +15,6 @@ use crate::init;
 use crate::reply::{self, Reply};
 use crate::restart::{LeakBudget, restart};
 use crate::settings::Settings;
-
-/// How long an instance stays awake after its reply, for background tasks.
-const TASK_BUDGET: Duration = Duration::from_secs(1);
 
 pub(crate) struct Function<M> {
     gateway: Gateway<M>,
@@ -75,10 +72,11 @@ impl<M: Mount> Function<M> {
         })
     }
 
+    /// Stays awake for background tasks, since a frozen instance would lose a list that is on its way.
     pub(crate) async fn after_reply(&self) -> Result<(), Error> {
         let tasks = self.gateway.tasks();
         if !tasks.is_idle() {
-            _ = timeout_at(self.deadline.get(), timeout(TASK_BUDGET, tasks.idle())).await;
+            _ = timeout_at(self.deadline.get(), tasks.idle()).await;
         }
         if self.leak_budget.is_spent() { Err(restart().into()) } else { Ok(()) }
     }

@@ -84,7 +84,7 @@ impl RpcError {
         )
     }
 
-    pub(crate) fn unsupported_version(requested: &str, supported: &[Version]) -> Self {
+    pub fn unsupported_version(requested: &str, supported: &[Version]) -> Self {
         let supported: Vec<_> = supported.iter().map(|version| version.as_str()).collect();
         Self::malformed(Self::UNSUPPORTED_VERSION, "Unsupported protocol version")
             .with_data(json!({ "supported": supported, "requested": format!("{requested:.128}") }))
@@ -93,6 +93,11 @@ impl RpcError {
     #[must_use]
     pub fn with_code(self, code: i64) -> Self {
         Self { code, members: self.members.with("code", code), ..self }
+    }
+
+    #[must_use]
+    pub fn with_message(self, message: &str) -> Self {
+        Self { members: self.members.with("message", message), ..self }
     }
 
     #[must_use]

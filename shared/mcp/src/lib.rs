@@ -36,7 +36,7 @@ pub use mirror::{InvalidMirror, Mirrors};
 pub use name::{SEPARATOR, is_legal_name, may_be_altered, public_name};
 pub use report::{Outcome, Report};
 pub use request::{LogLevel, Request};
-pub use result::{Answer, ToolResult};
+pub use result::{Answer, NOTICE_KEY, ToolResult, add_notice};
 pub use serve::serve;
 pub use spelling::check_keys;
 pub use translate::legacy_tool;

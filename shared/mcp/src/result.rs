@@ -32,6 +32,17 @@ impl ToolResult {
     }
 }
 
+/// Marks a content block as the gateway's own, in its `_meta`.
+pub const NOTICE_KEY: &str = "dev.fairlead/notice";
+
+/// Adds a remark of the gateway's to a tool's result, as a text block after the tool's own.
+pub fn add_notice(result: &mut Object, text: &str) {
+    let block = Object::new().with("type", "text").with("text", &*format!("[Fairlead] {text}"));
+    let mut content = result.items("content");
+    content.push(block.with("_meta", Object::new().with(NOTICE_KEY, true)).into());
+    result.set("content", Json::array(&content));
+}
+
 impl From<ToolResult> for Object<'static> {
     fn from(result: ToolResult) -> Self {
         result.0

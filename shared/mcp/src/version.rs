@@ -15,11 +15,14 @@ pub enum Version {
 impl Version {
     pub const MODERN: Self = Self::July2026;
     pub const NEWEST_LEGACY: Self = Self::November2025;
+    /// In the order of the variants.
+    pub const ALL: [Self; 5] =
+        [Self::November2024, Self::March2025, Self::June2025, Self::November2025, Self::July2026];
     /// What clients may speak, newest first.
     pub const SERVED: [Self; 4] = [Self::July2026, Self::November2025, Self::June2025, Self::March2025];
 
     pub fn parse(text: &str) -> Option<Self> {
-        Self::SERVED.into_iter().chain([Self::November2024]).find(|version| version.as_str() == text)
+        Self::ALL.into_iter().find(|version| version.as_str() == text)
     }
 
     pub const fn as_str(self) -> &'static str {

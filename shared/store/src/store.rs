@@ -1,14 +1,17 @@
 //! The store as features use it.
 
+use std::future::ready;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fairlead_base::{KeyRing, KeySource, clock};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use fairlead_base::{KeyRing, KeySource, clock, random_bytes};
+use secrecy::SecretString;
 use tokio::time::{Instant, timeout_at};
 
 use crate::backend::{Backend, Item, RawKey};
 use crate::retry::{Effect, retry};
-use crate::{Condition, Key, Record, Revision, StoreError, Stored, record};
+use crate::{Condition, Key, Memory, Record, Revision, StoreError, Stored, record};
 
 /// For one call with its retries, so that an outage does not use up a request's whole time.
 const TIME_LIMIT: Duration = Duration::from_secs(5);
@@ -42,6 +45,12 @@ struct Inner<B: ?Sized> {
 impl Store {
     pub fn new(backend: impl Backend, ring: KeySource, sharing: Sharing) -> Self {
         Self(Arc::new(Inner { ring: KeyRing::new(RING_LABEL, ring), sharing, backend }))
+    }
+
+    /// A store that ends with this process, under a key of its own.
+    pub fn in_memory(memory: Memory) -> Self {
+        let key = SecretString::from(BASE64_STANDARD.encode(random_bytes::<32>()));
+        Self::new(memory, Arc::new(move || Box::pin(ready(Ok(vec![key.clone()])))), Sharing::Private)
     }
 
     /// Where this is false, what need not outlast the process belongs in memory.

@@ -63,6 +63,16 @@ impl Answer {
         self.content(false)
     }
 
+    /// The gateway's own remark on a tool result, which the two texts leave out.
+    #[track_caller]
+    pub fn notice(&self) -> Option<String> {
+        Some(
+            self.result()["content"].as_array()?.iter().find(|block| is_notice(block))?["text"]
+                .as_str()?
+                .into(),
+        )
+    }
+
     /// The text of a tool result that is an error.
     #[track_caller]
     pub fn tool_error(&self) -> String {
@@ -80,7 +90,12 @@ impl Answer {
         let result = self.result();
         assert_eq!(result["isError"] == true, is_error, "isError of {result}");
         let Some(blocks) = result["content"].as_array() else { panic!("no content in {result}") };
-        blocks.iter().filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n")
+        blocks
+            .iter()
+            .filter(|block| !is_notice(block))
+            .filter_map(|block| block["text"].as_str())
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }
 
@@ -110,6 +125,10 @@ impl Events {
             }
         }
     }
+}
+
+fn is_notice(block: &Value) -> bool {
+    block["_meta"]["dev.fairlead/notice"] == true
 }
 
 fn is_stream(headers: &HeaderMap) -> bool {

@@ -109,10 +109,11 @@ impl Client {
         self.headers.get("mcp-session-id")?.to_str().ok()
     }
 
-    /// Opens as its era does: `server/discover`, or the whole handshake, keeping any session.
+    /// Opens as its era does, and cannot be steered: `server/discover`, or the handshake, keeping any session.
     pub async fn initialize(&mut self) -> Answer {
         if self.version == MODERN {
-            return self.request("server/discover", "{}").await;
+            return Answer::to(self.prepare("server/discover", "{}").header("fairlead-steering", "off"))
+                .await;
         }
         self.headers.remove("mcp-session-id");
         let params = json!({

@@ -1,71 +1,92 @@
 //! Bounds the memory of the lists that are being read at the same time.
 //!
-//! Lists draw on a shared budget as their bytes arrive. When that is spent, they go on one at a time.
+//! No list waits for another while there is room. When there is none, the largest is dropped, and starts again
+//! once there is room for twice what it had. So a provider that floods or stalls delays only itself.
 
-use fairlead_client::{ClientError, Throttle};
-use futures_util::future::BoxFuture;
-use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
-use tokio::time::{Instant, timeout_at};
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// A list this small never waits for another.
-const FREE_BYTES: usize = 64 << 10;
-/// Up to this size a list draws on a budget of its own, which large lists cannot use up.
-const USUAL_BYTES: usize = 1 << 20;
-/// The two budgets are small because a list takes several times its size while it is parsed.
-const SHARED_BY_USUAL: usize = 4 << 20;
-const SHARED_BY_LARGE: usize = 2 << 20;
+use fairlead_client::ReadBudget;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
 
-pub(super) struct ReadBudget {
-    usual: Semaphore,
-    large: Semaphore,
-    /// Held by the one list that may go past the budget.
-    overdraft: Semaphore,
-}
-
-/// What one list has drawn, which is given back when this is dropped.
-pub(super) struct BudgetShare<'a> {
-    budget: &'a ReadBudget,
-    deadline: Instant,
-    drawn: Mutex<Drawn<'a>>,
-}
+/// Enough for the largest list beside many usual ones. A list takes a few times its size while it is parsed.
+const MAX_BYTES: usize = 22 << 20;
+/// The most that a list reserves when it starts again, which leaves room for the usual ones.
+const MAX_RESERVED_BYTES: usize = 14 << 20;
 
 #[derive(Default)]
-struct Drawn<'a> {
-    bytes: usize,
-    permits: Vec<SemaphorePermit<'a>>,
-    overdraft: Option<SemaphorePermit<'a>>,
+pub(super) struct ListBudget {
+    readers: Mutex<Vec<Arc<Reader>>>,
+    freed: Notify,
 }
 
-impl ReadBudget {
-    pub(super) fn new() -> Self {
-        Self {
-            usual: Semaphore::new(SHARED_BY_USUAL),
-            large: Semaphore::new(SHARED_BY_LARGE),
-            overdraft: Semaphore::new(1),
+struct Reader {
+    read: AtomicUsize,
+    reserved: usize,
+    evicted: Notify,
+}
+
+/// One list's place in the budget, which is given up when this is dropped.
+pub(super) struct Share<'a> {
+    budget: &'a ListBudget,
+    reader: Arc<Reader>,
+}
+
+impl ListBudget {
+    /// Waits until `reserved` bytes are free. A list's first attempt reserves none, and so never waits.
+    pub(super) async fn join(&self, reserved: usize) -> Share<'_> {
+        loop {
+            let mut freed = pin!(self.freed.notified());
+            freed.as_mut().enable();
+            {
+                let mut readers = self.readers.lock();
+                if reserved == 0 || total(&readers) + reserved <= MAX_BYTES {
+                    let reader = Arc::new(Reader { read: 0.into(), reserved, evicted: Notify::new() });
+                    readers.push(Arc::clone(&reader));
+                    return Share { budget: self, reader };
+                }
+            }
+            freed.await;
         }
     }
+}
 
-    pub(super) fn share(&self, deadline: Instant) -> BudgetShare<'_> {
-        BudgetShare { budget: self, deadline, drawn: Mutex::default() }
+impl Share<'_> {
+    /// Ends when this list has to give way, with what it should reserve for its next attempt.
+    pub(super) async fn evicted(&self) -> usize {
+        self.reader.evicted.notified().await;
+        MAX_RESERVED_BYTES.min(2 * self.reader.size())
     }
 }
 
-impl Throttle for BudgetShare<'_> {
-    fn admit(&self, bytes: usize) -> BoxFuture<'_, Result<(), ClientError>> {
-        Box::pin(async move {
-            let mut drawn = self.drawn.lock().await;
-            drawn.bytes += bytes;
-            if drawn.bytes <= FREE_BYTES || drawn.overdraft.is_some() {
-                return Ok(());
-            }
-            let shared = if drawn.bytes <= USUAL_BYTES { &self.budget.usual } else { &self.budget.large };
-            if let Ok(permit) = shared.try_acquire_many(bytes.try_into().unwrap_or(u32::MAX)) {
-                drawn.permits.push(permit);
-            } else {
-                let turn = timeout_at(self.deadline, self.budget.overdraft.acquire()).await;
-                drawn.overdraft = turn.map_err(|_| ClientError::TIMEOUT)?.ok();
-            }
-            Ok(())
-        })
+impl ReadBudget for Share<'_> {
+    fn spend(&self, bytes: usize) {
+        self.reader.read.fetch_add(bytes, Ordering::Relaxed);
+        let mut readers = self.budget.readers.lock();
+        while total(&readers) > MAX_BYTES
+            && readers.len() > 1
+            && let Some(largest) = (0..readers.len()).max_by_key(|&at| readers[at].size())
+        {
+            readers.swap_remove(largest).evicted.notify_one();
+        }
     }
+}
+
+impl Drop for Share<'_> {
+    fn drop(&mut self) {
+        self.budget.readers.lock().retain(|reader| !Arc::ptr_eq(reader, &self.reader));
+        self.budget.freed.notify_waiters();
+    }
+}
+
+impl Reader {
+    fn size(&self) -> usize {
+        self.reserved.max(self.read.load(Ordering::Relaxed))
+    }
+}
+
+fn total(readers: &[Arc<Reader>]) -> usize {
+    readers.iter().map(|reader| reader.size()).sum()
 }

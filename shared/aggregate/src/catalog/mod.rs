@@ -14,20 +14,25 @@ use std::time::Duration;
 
 use fairlead_base::{BackgroundTasks, digest};
 use fairlead_cache::{Cached, FetchError, Freshness, RefreshCache, Value};
-use fairlead_client::ClientError;
+use fairlead_client::{Handshake, Session};
 use fairlead_config::{Config, ToolPatterns};
 use fairlead_json::{Json, Object};
 use fairlead_tools::Section;
-use tokio::time::Instant;
+use tokio::sync::oneshot;
+use tokio::time::{Instant, timeout_at};
 
-use self::budget::ReadBudget;
+use self::budget::ListBudget;
 use self::key::Key;
 pub(crate) use self::list::ProviderList;
 use self::locked::LockedViews;
 pub(crate) use self::pages::Pages;
 pub(crate) use self::profile::Profile;
+use crate::conversation::Conversation;
 use crate::error::ProviderError;
-use crate::provider::{Provider, ProviderLink};
+use crate::health::{Step, Wait};
+use crate::link::ProviderLink;
+use crate::provider::Provider;
+use crate::sessions::{Owner, Sessions};
 
 /// For all cached lists, without their search indexes. The least used are dropped, and fetched again when needed.
 pub(crate) const LIST_BYTES: usize = 40 << 20;
@@ -37,14 +42,16 @@ pub(crate) struct Catalog {
     ttl: Duration,
     profiles: RefreshCache<Key, Profile, ProviderError>,
     lists: RefreshCache<Key, ProviderList, ProviderError>,
-    /// By provider id.
+    /// By position in the file.
     locked: Vec<LockedViews>,
-    budget: ReadBudget,
+    budget: ListBudget,
+    sessions: Arc<Sessions>,
+    tasks: BackgroundTasks,
     patterns: ToolPatterns,
 }
 
 impl Catalog {
-    pub(crate) fn new(config: &Config, tasks: &BackgroundTasks) -> Self {
+    pub(crate) fn new(config: &Config, sessions: Arc<Sessions>, tasks: &BackgroundTasks) -> Self {
         let ttl = Duration::from_millis(config.discovery_cache_ttl_ms);
         let log = |key: &Key, error: &ProviderError| {
             tracing::warn!(provider = key.provider_name(), "discovery failed: {error}");
@@ -54,7 +61,9 @@ impl Catalog {
             profiles: RefreshCache::new(ttl, PROFILE_BYTES, tasks.clone(), log),
             lists: RefreshCache::new(ttl, LIST_BYTES, tasks.clone(), log),
             locked: config.providers.iter().map(|_| LockedViews::default()).collect(),
-            budget: ReadBudget::new(),
+            budget: ListBudget::default(),
+            sessions,
+            tasks: tasks.clone(),
             patterns: ToolPatterns::of(config),
         }
     }
@@ -67,18 +76,25 @@ impl Catalog {
     pub(crate) async fn profile(
         self: &Arc<Self>,
         link: &ProviderLink,
-        freshness: Freshness,
-        deadline: Instant,
+        wait: Wait,
     ) -> Result<Arc<Profile>, ProviderError> {
-        let (provider, connection) = (&link.provider, link.connection()?);
+        let provider = &link.provider;
+        provider.server()?;
         if let Some(locked) = self.locked(provider).profile(provider) {
             return Ok(locked);
         }
-        let catalog = Arc::clone(self);
-        let fetch =
-            |deadline| async move { Ok(catalog.share_profile(&connection.describe(deadline).await?)) };
-        let wait = (deadline, provider.config.discovery_timeout());
-        Ok(self.profiles.get(&Key::profile(link), freshness, wait, fetch).await?.value)
+        let fetch = || {
+            let (catalog, link) = (Arc::clone(self), link.clone());
+            async move { catalog.fetch_profile(&link).await }
+        };
+        let (give_up, longest) =
+            (provider.health.give_up(Step::Handshake, wait), provider.health.longest_attempt());
+        Ok(self.profiles.get(&Key::profile(link), Freshness::Stale, give_up, (longest, fetch)).await?.value)
+    }
+
+    /// Whether [`Self::profile`] would answer without waiting.
+    pub(crate) fn has_profile(&self, link: &ProviderLink) -> bool {
+        link.provider.locked().is_some() || self.profiles.has(&Key::profile(link))
     }
 
     /// One of the provider's lists.
@@ -87,7 +103,7 @@ impl Catalog {
         link: &ProviderLink,
         section: Section,
         freshness: Freshness,
-        deadline: Instant,
+        wait: Wait,
     ) -> Result<Cached<ProviderList>, ProviderError> {
         let provider = &link.provider;
         let constant = |value| Ok(Cached { value, age: Duration::ZERO, was_cached: true });
@@ -95,20 +111,60 @@ impl Catalog {
         if let Some(locked) = self.locked(provider).list(provider, section, &self.patterns) {
             return constant(locked);
         }
-        let deadline = provider.discovery_deadline(deadline);
-        // The era decides who may share the list, so a handshake comes first unless it is known.
-        let is_era_known = link.session.is_some() || provider.protocol().version.is_some();
-        if (!is_era_known || section != Section::Tools)
-            && !Box::pin(self.profile(link, freshness, deadline)).await?.offers(section)
+        // Whether the provider issues sessions decides who may share its list, so it is met first.
+        let protocol = provider.protocol();
+        let is_met = protocol.version.is_some()
+            || protocol.issues_sessions == Some(true) && link.client.conversation().is_some()
+            || Box::pin(self.sessions.exists(link, wait.deadline)).await;
+        if (!is_met || section != Section::Tools)
+            && !Box::pin(self.profile(link, wait)).await?.offers(section)
         {
             return constant(Arc::default());
         }
-        let fetch = |deadline| {
+        let fetch = || {
             let (catalog, link) = (Arc::clone(self), link.clone());
-            async move { catalog.fetch_list(&link, section, deadline).await }
+            async move { catalog.fetch_list(&link, section).await }
         };
-        let wait = (deadline, provider.config.discovery_timeout());
-        self.lists.get(&Key::list(link, section), freshness, wait, fetch).await
+        let (give_up, longest) =
+            (provider.health.give_up(Step::List(section), wait), provider.health.longest_attempt());
+        self.lists.get(&Key::list(link, section), freshness, give_up, (longest, fetch)).await
+    }
+
+    /// Opens a new conversation's session, and gives the profile that comes with it. `None` if the provider
+    /// speaks only the 2026 era. When the wait ends first, the handshake goes on, and its session is closed.
+    pub(crate) async fn initialize(
+        self: &Arc<Self>,
+        link: &ProviderLink,
+        conversation: &Conversation,
+        wait: Wait,
+    ) -> Result<Option<(Session, Arc<Profile>)>, ProviderError> {
+        let (connection, (done, outcome)) = (link.connection()?, oneshot::channel());
+        let (catalog, own_link) = (Arc::clone(self), link.clone());
+        let (version, capabilities) = (conversation.version, conversation.capabilities.clone());
+        self.tasks.spawn(async move {
+            let initialize =
+                async |deadline| Ok(connection.initialize(version, &capabilities, deadline).await?);
+            let opened = own_link.provider.health.attempt(Step::Handshake, initialize).await;
+            let opened = opened.map(|opened| opened.map(|handshake| catalog.learn(&own_link, handshake)));
+            if let Err(Ok(Some((session, _)))) = done.send(opened) {
+                connection.close_in_background(session);
+            }
+        });
+        tokio::select! {
+            biased;
+            opened = outcome => opened.unwrap_or(Err(ProviderError::TIMED_OUT)),
+            () = link.provider.health.give_up(Step::Handshake, wait) => Err(ProviderError::TIMED_OUT),
+        }
+    }
+
+    /// Asks the provider now, past the cache.
+    pub(crate) async fn fetch_profile(&self, link: &ProviderLink) -> Result<Arc<Profile>, ProviderError> {
+        let connection = link.connection()?;
+        let handshake = async |deadline| Ok(connection.handshake(deadline).await?);
+        let Handshake { session, description } =
+            link.provider.health.attempt(Step::Handshake, handshake).await?;
+        self.sessions.keep_spare(link, session);
+        Ok(self.share_profile(&description))
     }
 
     /// Asks the provider now, past the cache. With a lock, its items get their locked definitions.
@@ -116,10 +172,9 @@ impl Catalog {
         &self,
         link: &ProviderLink,
         section: Section,
-        deadline: Instant,
     ) -> Result<Arc<ProviderList>, ProviderError> {
         let provider = &link.provider;
-        let mut pages = self.fetch_pages(link, section, deadline).await?;
+        let mut pages = self.fetch_pages(link, section).await?;
         locked::replace_definitions(provider, section, &mut pages);
         let whose = format!("{} {section:?} {:?}", provider.id, pages.ttl.map(|ttl| ttl.as_secs()));
         let digest = digest(pages.arrays.iter().map(Json::text).chain([&*whose]));
@@ -131,31 +186,23 @@ impl Catalog {
         &self,
         link: &ProviderLink,
         section: Section,
-        deadline: Instant,
     ) -> Result<Pages, ProviderError> {
-        Pages::fetch(link, section, &self.budget.share(deadline), deadline).await
-    }
-
-    /// Remembers how a client's own `initialize` went, and gives the profile to show that client.
-    pub(crate) fn note_handshake(
-        &self,
-        link: &ProviderLink,
-        description: Result<&Object, ClientError>,
-    ) -> Result<Arc<Profile>, ProviderError> {
-        let provider = &link.provider;
-        let is_unreachable = matches!(description, Err(ClientError::Network(_)));
-        let profile =
-            description.map(|description| self.share_profile(description)).map_err(ProviderError::from);
-        // A provider that also speaks the 2026 era may describe itself differently there.
-        if provider.protocol().is_legacy() || is_unreachable {
-            self.profiles.put(&Key::profile(link), &profile);
-        }
-        profile.map(|profile| self.locked(provider).profile(provider).unwrap_or(profile))
-    }
-
-    /// Whether the last handshake, a moment ago, ran out of time.
-    pub(crate) fn is_hanging(&self, link: &ProviderLink) -> bool {
-        self.profiles.recent_failure(&Key::profile(link)) == Some(ProviderError::TIMED_OUT)
+        let finder = self.sessions.finder(link);
+        let finder = if section.is_named() { finder.or_pooled() } else { finder };
+        let fetch = async |deadline: Instant| {
+            let mut reserved = 0;
+            loop {
+                let share = timeout_at(deadline, self.budget.join(reserved))
+                    .await
+                    .map_err(|_| ProviderError::NoRoom)?;
+                tokio::select! {
+                    biased;
+                    needed = share.evicted() => reserved = needed,
+                    pages = Pages::fetch(link, section, &finder, &share, deadline) => return pages,
+                }
+            }
+        };
+        link.provider.health.attempt(Step::List(section), fetch).await
     }
 
     pub(crate) fn forget_lists(&self, link: &ProviderLink) {
@@ -164,12 +211,33 @@ impl Catalog {
         }
     }
 
+    /// As [`Self::forget_lists`], but only if no other client shares them.
+    pub(crate) fn forget_own_lists(&self, link: &ProviderLink) {
+        if let Owner::Client(_) = Owner::of(link) {
+            self.forget_lists(link);
+        }
+    }
+
+    /// Takes the profile from a conversation's own handshake.
+    fn learn(
+        &self,
+        link: &ProviderLink,
+        Handshake { session, description }: Handshake,
+    ) -> (Session, Arc<Profile>) {
+        let (provider, profile) = (&link.provider, self.share_profile(&description));
+        // A provider that also speaks the 2026 era may describe itself differently there.
+        if provider.protocol().is_legacy() {
+            self.profiles.put(&Key::profile(link), &Ok(Arc::clone(&profile)));
+        }
+        (session, self.locked(provider).profile(provider).unwrap_or(profile))
+    }
+
     fn share_profile(&self, description: &Object) -> Arc<Profile> {
         let profile = Profile::of(description);
         self.profiles.share(profile.digest(), || profile)
     }
 
     fn locked(&self, provider: &Provider) -> &LockedViews {
-        &self.locked[provider.id as usize]
+        &self.locked[provider.position]
     }
 }

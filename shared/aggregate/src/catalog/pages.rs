@@ -3,14 +3,16 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use fairlead_client::{ClientError, ReadLimit, Request, Throttle};
+use fairlead_client::{ClientError, ReadBudget, ReadLimit, Request};
 use fairlead_json::{Json, Object};
 use fairlead_mcp::RpcError;
 use fairlead_tools::Section;
 use tokio::time::Instant;
 
 use crate::error::ProviderError;
-use crate::provider::ProviderLink;
+use crate::health::Step;
+use crate::link::ProviderLink;
+use crate::sessions::SessionFinder;
 
 const MAX_PAGES: usize = 1_000;
 const MAX_ITEMS: usize = 20_000;
@@ -34,13 +36,14 @@ impl Pages {
     pub(super) async fn fetch(
         link: &ProviderLink,
         section: Section,
-        throttle: &dyn Throttle,
+        sessions: &SessionFinder<'_>,
+        budget: &dyn ReadBudget,
         deadline: Instant,
     ) -> Result<Self, ProviderError> {
         let connection = link.connection()?;
         // `max_response_bytes` is meant for results. It can raise a page's limit, but not lower it.
         let max_bytes = MAX_BYTES.max(link.provider.config.max_response_bytes);
-        let limit = ReadLimit { max_bytes, throttle: Some(throttle) };
+        let limit = ReadLimit { max_bytes, budget: Some(budget) };
         let (mut pages, mut params, mut cursors) = (Self::default(), Object::new(), HashSet::new());
         let (mut bytes, mut items) = (0, 0);
         for _ in 0..MAX_PAGES {
@@ -49,10 +52,12 @@ impl Pages {
             let request = Request { limit, ..Request::new(section.method(), params, deadline) };
             let has_no_list =
                 |error: &RpcError| error.code() == RpcError::METHOD_NOT_FOUND && pages.arrays.is_empty();
-            let mut page = match connection.request(&request).await?.answer {
-                Err(error) if may_be_over || has_no_list(&error) => return Ok(pages),
-                answer => answer.map_err(ClientError::from)?,
-            };
+            let mut page =
+                match connection.request(sessions, &request).await.map_err(|error| error.cause)?.answer {
+                    Err(error) if may_be_over || has_no_list(&error) => return Ok(pages),
+                    answer => answer.map_err(ClientError::from)?,
+                };
+            link.provider.health.heard(Step::List(section));
             // Some encoders write an empty list as `null`.
             let has_list = page.get_even_null(section.member()).is_some();
             let array = page.remove(section.member()).unwrap_or(Json::EMPTY_ARRAY).compact();

@@ -5,22 +5,23 @@ use std::sync::Arc;
 use fairlead_auth::{Caller, Reach, ToolMode};
 use fairlead_cache::Freshness;
 use fairlead_json::{Json, Object};
-use fairlead_mcp::{Request, key};
+use fairlead_mcp::{Answer, Outcome, Report, Request, RpcError, Version, key};
 use fairlead_tools::{LeftOut, Section, policy};
-use futures_util::future::join_all;
-use tokio::time::Instant;
 
 use crate::catalog::Profile;
 use crate::error::ProviderError;
-use crate::provider::ProviderLink;
-use crate::scope::Scope;
+use crate::link::ProviderLink;
+use crate::scope::{Scope, for_each_provider};
 
 /// For all providers together. Those past it are named as left out.
 const MAX_INSTRUCTIONS: usize = 256 << 10;
 
+/// A client that speaks only the 2026 era sends this header with the value `off`.
+const STEERING: &str = "fairlead-steering";
+
 /// One provider's part in the description.
 pub(super) struct Contribution {
-    pub(super) link: ProviderLink,
+    link: ProviderLink,
     profile: Option<Arc<Profile>>,
     /// Instructions describe a provider's tools, so they go only to a caller who may use something of it.
     shows_instructions: bool,
@@ -28,15 +29,37 @@ pub(super) struct Contribution {
     error: Option<ProviderError>,
 }
 
-pub(super) async fn discover(scope: &Scope<'_>, request: &Request<'_>) -> Object<'static> {
-    let ask = |link: ProviderLink| {
-        let deadline = link.provider.discovery_deadline(scope.deadline);
-        Contribution::gather(scope, link, None, deadline)
+/// Refuses where a provider can keep its state only in a conversation, so that a client of both eras falls back
+/// to `initialize`, as it would with that provider itself.
+pub(super) async fn discover(scope: &Scope<'_>, request: &Request<'_>, report: &mut Report) -> Answer {
+    let links = scope.links();
+    let may_steer =
+        request.headers.get(STEERING).is_none_or(|value| !value.as_bytes().eq_ignore_ascii_case(b"off"));
+    let steer = |report: &mut Report| {
+        let Some(link) = links.iter().find(|link| may_steer && link.provider.needs_conversation()) else {
+            return Ok(());
+        };
+        report.conclude(
+            Outcome::Refused,
+            format!("steered to the 2025 era by the provider {}", link.provider.name),
+        );
+        Err(steering_error(request.version))
     };
-    let contributions = join_all(scope.links().into_iter().map(ask)).await;
+    steer(report)?;
+    let contributions =
+        for_each_provider(&links, |link| Contribution::gather(scope, link.clone(), None)).await;
+    steer(report)?;
     let is_complete = contributions.iter().all(|contribution| contribution.error.is_none());
     let ttl = if is_complete { scope.aggregate.catalog.ttl().as_millis() } else { 0 };
-    describe(scope.caller, request, &contributions).with("ttlMs", ttl)
+    Ok(describe(scope.caller, request, &contributions).with("ttlMs", ttl))
+}
+
+fn steering_error(requested: Version) -> RpcError {
+    let legacy: Vec<_> = Version::SERVED.into_iter().filter(|version| !version.is_modern()).collect();
+    RpcError::unsupported_version(requested.as_str(), &legacy).with_message(
+        "A provider here keeps its state only in a 2025-era session, so use initialize. A client that cannot may \
+         send the header Fairlead-Steering: off",
+    )
 }
 
 pub(super) fn describe(
@@ -101,28 +124,23 @@ impl Contribution {
         scope: &Scope<'_>,
         link: ProviderLink,
         handshake: Option<Result<Arc<Profile>, ProviderError>>,
-        deadline: Instant,
     ) -> Self {
         let mut error = handshake.clone().and_then(Result::err);
         let profile = match handshake {
             Some(Ok(profile)) => Ok(profile),
-            _ => scope.aggregate.catalog.profile(&link, Freshness::StaleOrFailed, deadline).await,
+            _ => scope.aggregate.catalog.profile(&link, scope.brief_wait()).await,
         };
         let profile = profile.map_err(|new| error.get_or_insert(new)).ok();
         let mut shows_instructions = false;
         if profile.as_ref().is_some_and(|profile| profile.instructions.is_some()) {
-            let offers = offers_anything(scope, &link, deadline).await;
+            let offers = offers_anything(scope, &link).await;
             shows_instructions = offers.map_err(|new| error.get_or_insert(new)) == Ok(true);
         }
         Self { link, profile, shows_instructions, error }
     }
 }
 
-async fn offers_anything(
-    scope: &Scope<'_>,
-    link: &ProviderLink,
-    deadline: Instant,
-) -> Result<bool, ProviderError> {
+async fn offers_anything(scope: &Scope<'_>, link: &ProviderLink) -> Result<bool, ProviderError> {
     let ProviderLink { provider, caller, .. } = link;
     if caller.reach(&provider.name) == Reach::All {
         return Ok(true);
@@ -130,7 +148,7 @@ async fn offers_anything(
     let mut outcome = Ok(false);
     for section in Section::ALL {
         let is_shown = |entry| policy::shows(caller, section, &provider.name, entry);
-        match &scope.aggregate.catalog.list(link, section, Freshness::StaleOrFailed, deadline).await {
+        match &scope.aggregate.catalog.list(link, section, Freshness::Fresh, scope.brief_wait()).await {
             Ok(list) if list.value.listing.entries().iter().any(is_shown) => return Ok(true),
             Ok(_) => {}
             Err(error) => outcome = Err(error.clone()),

@@ -1,56 +1,65 @@
-//! `initialize`: opens a session for a 2025-era client with each provider that issues them.
+//! `initialize`: begins a 2025-era client's conversation.
+//!
+//! With a store its sessions open at first use. Without one they must all be opened now, to be sealed into
+//! the id that the client carries.
 
 use std::sync::Arc;
 
-use fairlead_cache::FetchError;
-use fairlead_config::Sessions;
-use fairlead_json::{Json, Object};
-use fairlead_mcp::{Answer, Exchange, Request, RpcError, Version, key};
-use futures_util::future::join_all;
-use tokio::time::Instant;
+use fairlead_client::Session;
+use fairlead_config::Sessions as Mode;
+use fairlead_json::Object;
+use fairlead_mcp::{Exchange, Request, key};
 
 use super::describe::{Contribution, describe};
 use crate::catalog::Profile;
-use crate::conversation::Conversation;
+use crate::conversation::{Conversation, QUESTION_CAPABILITIES};
 use crate::error::ProviderError;
-use crate::provider::ProviderLink;
-use crate::scope::Scope;
+use crate::link::ProviderLink;
+use crate::scope::{Scope, for_each_provider};
 
-/// The capabilities by which a client offers to answer a provider's questions.
-const QUESTIONS: [&str; 3] = ["elicitation", "sampling", "roots"];
+/// How one provider stands with a new conversation.
+#[derive(Default)]
+struct Opening {
+    session: Option<Session>,
+    /// The outcome of the client's own handshake, if there was one.
+    profile: Option<Result<Arc<Profile>, ProviderError>>,
+    /// Whether it keeps state for the conversation, or may turn out to.
+    may_keep_state: bool,
+}
 
-pub(super) async fn initialize(scope: &Scope<'_>, request: &Request<'_>, exchange: &mut Exchange) -> Answer {
+pub(super) async fn initialize(
+    scope: &Scope<'_>,
+    request: &Request<'_>,
+    exchange: &mut Exchange,
+) -> Object<'static> {
+    let storage = &scope.aggregate.sessions.storage;
     let capabilities = carried_capabilities(request, exchange.outbox.is_streaming());
-    let answers_questions = QUESTIONS.iter().any(|name| capabilities.has(name));
-    let capabilities = capabilities.to_json();
+    let mut conversation = Conversation::new(storage.process(), request.version, capabilities);
 
-    let open = async |link: ProviderLink| {
-        let mut link = ProviderLink { session: None, ..link };
-        let deadline = link.provider.discovery_deadline(scope.deadline);
-        let handshake = open_session(scope, &mut link, request.version, &capabilities, deadline).await;
-        Contribution::gather(scope, link, handshake, deadline).await
-    };
-    let contributions = join_all(scope.links().into_iter().map(open)).await;
-
-    let opened: Vec<_> =
-        contributions.iter().filter_map(|it| Some((&it.link, it.link.session.as_ref()?))).collect();
-    if !opened.is_empty() {
-        let sessions = opened.iter().map(|&(link, session)| (&*link.provider.name, session));
-        exchange.new_session =
-            Conversation::new(answers_questions, sessions).seal(&scope.aggregate.sealer, scope.caller);
-        if exchange.new_session.is_none() {
-            for &(link, session) in &opened {
-                link.connection().inspect(|connection| connection.close_in_background(session.clone())).ok();
-            }
-            let fault = format!(
-                "The sessions of {} providers do not fit in one Mcp-Session-Id. Set `sessions: pooled` on some.",
-                opened.len()
-            );
-            tracing::error!("{fault}");
-            return Err(RpcError::internal(&fault));
+    let links = scope.links();
+    let openings = for_each_provider(&links, |link| open(scope, link, &conversation)).await;
+    for (link, Opening { session, .. }) in links.iter().zip(&openings) {
+        if let Some(session) = session
+            && !conversation.add(&link.provider.tag, session)
+            && let Ok(connection) = link.connection()
+        {
+            connection.close_in_background(session.clone());
         }
     }
-    Ok(describe(scope.caller, request, &contributions))
+    // The capabilities in the id are what lets the client answer a 2026-era provider's questions.
+    let can_bridge = conversation.answers_questions()
+        && storage.store_for(&conversation).is_some()
+        && links.iter().any(|link| !link.provider.protocol().is_legacy());
+    if can_bridge || openings.iter().any(|opening| opening.may_keep_state) {
+        exchange.new_session = Some(conversation.seal(&scope.aggregate.sealer, scope.caller));
+    }
+
+    let conversation = exchange.new_session.is_some().then(|| Arc::new(conversation));
+    let met: Vec<_> = links.into_iter().zip(openings).collect();
+    let contribute = |(link, opening): &(ProviderLink, Opening)| {
+        Contribution::gather(scope, link.in_conversation(conversation.as_ref()), opening.profile.clone())
+    };
+    describe(scope.caller, request, &for_each_provider(&met, contribute).await)
 }
 
 /// The client's capabilities that work through the gateway.
@@ -58,7 +67,7 @@ fn carried_capabilities<'a>(request: &'a Request, is_streaming: bool) -> Object<
     let mut capabilities = request.params.object("capabilities").unwrap_or_default();
     // A malformed one is dropped, or a provider's refusal of it would look like that provider's fault.
     capabilities.retain(|name, value| {
-        value.is_object() && (name == "extensions" || is_streaming && QUESTIONS.contains(&name))
+        value.is_object() && (name == "extensions" || is_streaming && QUESTION_CAPABILITIES.contains(&name))
     });
     capabilities.edit_object("extensions", |extensions| {
         extensions.retain(|name, _| name == key::APPS);
@@ -67,23 +76,28 @@ fn carried_capabilities<'a>(request: &'a Request, is_streaming: bool) -> Object<
     capabilities
 }
 
-/// Gives `link` a session of its own, if the provider issues them. `None` if it was not asked, or has no `initialize`.
-async fn open_session(
-    scope: &Scope<'_>,
-    link: &mut ProviderLink,
-    version: Version,
-    capabilities: &Json<'_>,
-    deadline: Instant,
-) -> Option<Result<Arc<Profile>, ProviderError>> {
-    let (catalog, provider) = (&scope.aggregate.catalog, &link.provider);
-    if provider.config.sessions != Sessions::Client || provider.protocol().issues_sessions == Some(false) {
-        return None;
+async fn open(scope: &Scope<'_>, link: &ProviderLink, conversation: &Conversation) -> Opening {
+    let (aggregate, provider) = (scope.aggregate, &link.provider);
+    let issues_sessions = provider.protocol().issues_sessions;
+    if provider.config.sessions != Mode::Client
+        || issues_sessions == Some(false)
+        || provider.server().is_err()
+    {
+        return Opening::default();
     }
-    if catalog.is_hanging(link) {
-        return Some(Err(ProviderError::TIMED_OUT));
+    // A provider that has to be asked about itself anyway is asked in the conversation's own session.
+    if aggregate.sessions.storage.can_open_later()
+        && issues_sessions.is_some()
+        && aggregate.catalog.has_profile(link)
+    {
+        return Opening { may_keep_state: true, ..Opening::default() };
     }
-    let handshake = link.connection().ok()?.initialize(version, capabilities, deadline).await.transpose()?;
-    link.session =
-        handshake.as_ref().ok().map(|it| it.session.clone()).filter(|session| session.id.is_some());
-    Some(catalog.note_handshake(link, handshake.as_ref().map(|it| &it.description).map_err(Clone::clone)))
+    match aggregate.catalog.initialize(link, conversation, scope.brief_wait()).await {
+        Ok(None) => Opening::default(),
+        Ok(Some((session, profile))) => {
+            let session = Some(session).filter(|session| session.id.is_some());
+            Opening { may_keep_state: session.is_some(), session, profile: Some(Ok(profile)) }
+        }
+        Err(error) => Opening { session: None, profile: Some(Err(error)), may_keep_state: true },
+    }
 }

@@ -7,7 +7,7 @@ use fairlead_tools::{CallError, LogName, Section, Unresolved, conclude};
 use serde_json::json;
 
 use crate::forward::{ForwardRequest, ProviderAnswer, Task, forward};
-use crate::provider::ProviderLink;
+use crate::link::ProviderLink;
 use crate::scope::Scope;
 use crate::{resolve, uri};
 

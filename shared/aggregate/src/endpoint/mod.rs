@@ -10,11 +10,12 @@ use std::sync::{Arc, LazyLock};
 
 use fairlead_auth::{Caller, ToolMode};
 use fairlead_json::{Json, Object};
-use fairlead_mcp::{Answer, Endpoint, Exchange, Message, Method, Request, RpcError};
+use fairlead_mcp::{Answer, Endpoint, Exchange, Message, Method, Request, RpcError, key};
 use fairlead_tools::{SearchTools, Section, ToolCall, ToolSource, page};
 
 use crate::aggregate::Aggregate;
 use crate::conversation::Conversation;
+use crate::link::Client;
 use crate::offers::gather;
 use crate::scope::Scope;
 use crate::tools::AllTools;
@@ -31,7 +32,7 @@ pub struct AggregateEndpoint {
     aggregate: Arc<Aggregate>,
     caller: Caller,
     path: Box<str>,
-    conversation: Option<Conversation>,
+    conversation: Option<Arc<Conversation>>,
 }
 
 impl Aggregate {
@@ -48,7 +49,7 @@ impl Endpoint for AggregateEndpoint {
 
     /// All but a plain tool call are boxed, so that they do not make its future larger.
     async fn answer(&self, request: Request<'_>, exchange: &mut Exchange) -> Answer {
-        let scope = self.scope(exchange);
+        let scope = self.scope(request.meta.get(key::CLIENT_INFO), exchange);
         let answer = if request.method == Method::CallTool {
             let (tools, call) = (AllTools::new(&scope), ToolCall::new(&self.caller, request, exchange));
             let report = &mut exchange.report;
@@ -64,23 +65,25 @@ impl Endpoint for AggregateEndpoint {
     }
 
     async fn resume(&mut self, session: &str) -> bool {
-        self.conversation = Conversation::open(&self.aggregate.sealer, &self.caller, session).await;
+        self.conversation =
+            Conversation::open(&self.aggregate.sealer, &self.caller, session).await.map(Arc::new);
         self.conversation.is_some()
     }
 
     async fn accept(&self, message: Message<'_>, exchange: &mut Exchange) {
-        session::deliver(&self.scope(exchange), message, &mut exchange.report).await;
+        session::deliver(&self.scope(None, exchange), message, &mut exchange.report).await;
     }
 
     async fn end(&self, exchange: &mut Exchange) -> bool {
-        session::end(&self.scope(exchange)).await;
-        self.conversation.is_some()
+        session::end(&self.scope(None, exchange)).await
     }
 }
 
 impl AggregateEndpoint {
-    fn scope(&self, exchange: &Exchange) -> Scope<'_> {
-        Scope::new(&self.aggregate, &self.caller, self.conversation.as_ref(), exchange.channel.deadline)
+    fn scope(&self, client_info: Option<&Json>, exchange: &Exchange) -> Scope<'_> {
+        let application = || Client::Application(client_info.map(|info| info.text().into()));
+        let client = self.conversation.clone().map_or_else(application, Client::Conversation);
+        Scope::new(&self.aggregate, &self.caller, client, exchange.channel.deadline)
     }
 
     async fn answer_other(
@@ -92,9 +95,9 @@ impl AggregateEndpoint {
         let (caller, limit) = (&self.caller, exchange.channel.reply_limit);
         let list = |section| page(gather(scope, section), section, caller, request, limit);
         match request.method {
-            Method::Initialize => initialize::initialize(scope, request, exchange).await,
-            Method::Discover => Ok(describe::discover(scope, request).await),
-            Method::SetLogLevel => session::set_log_level(scope, request).await,
+            Method::Initialize => Ok(initialize::initialize(scope, request, exchange).await),
+            Method::Discover => describe::discover(scope, request, &mut exchange.report).await,
+            Method::SetLogLevel => session::set_log_level(scope, request, &mut exchange.report).await,
             Method::ListTools if caller.tool_mode() == ToolMode::Search => {
                 let ttl = self.aggregate.catalog.ttl().as_millis();
                 Ok(Object::new().with("tools", fairlead_tools::search_tool_definitions()).with("ttlMs", ttl))

@@ -4,8 +4,8 @@ use fairlead_client::Request;
 use fairlead_json::{Json, Object};
 use fairlead_mcp::{Answer, ClientContext, Method, RpcError, Version};
 
-pub(super) const NEEDS_MODERN_CLIENT: &str =
-    "it needs input from the client, which only a 2026-07-28 client can give it";
+pub(super) const NEEDS_MODERN_CLIENT: &str = "it needs input from the client, which takes a 2026-07-28 client, or one \
+    that declared that capability to a gateway that streams and has a store";
 
 pub(super) fn unanswerable(question: &str) -> String {
     format!(

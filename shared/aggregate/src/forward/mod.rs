@@ -1,6 +1,8 @@
 //! Carrying one permitted request to its provider, and the answer back, whatever eras the two sides speak.
 
+mod bridge;
 mod errors;
+mod question;
 mod relay;
 mod state;
 
@@ -8,23 +10,27 @@ use std::sync::Arc;
 
 use fairlead_client::{ReadLimit, Request, RequestId, Response};
 use fairlead_json::Object;
-use fairlead_mcp::{Answer, ClientContext, Method, Mirrors};
+use fairlead_mcp::{Answer, ClientContext, Method, Mirrors, add_notice};
 use fairlead_tools::policy::PermittedItem;
 use fairlead_tools::{CallError, Failure, Output, PermittedCall, Shaped};
 use tokio::time::Instant;
 
+use self::bridge::Bridge;
+pub(crate) use self::bridge::store_answer;
 use self::errors::NEEDS_MODERN_CLIENT;
-pub(crate) use self::relay::Question;
+pub(crate) use self::question::Question;
 use self::relay::Relay;
 use self::state::StateOwner;
 pub(crate) use self::state::Task;
 use crate::error::ProviderError;
-use crate::provider::{Provider, ProviderLink};
+use crate::link::ProviderLink;
+use crate::provider::Provider;
 use crate::resolve::Listed;
 use crate::scope::Scope;
+use crate::sessions::Owner;
 use crate::uri;
 
-/// How often a provider may answer a 2025-era client's request with a `requestState` alone.
+/// How often a 2026-era provider may ask for a 2025-era client's request again.
 const MAX_ROUNDS: usize = 8;
 
 /// A request in the provider's own terms. Making one takes a proof from policy.
@@ -41,13 +47,14 @@ pub(crate) struct ForwardRequest<'a> {
 pub(crate) struct ProviderAnswer {
     provider: Arc<Provider>,
     pub(crate) answer: Answer,
+    /// What the model should know besides, such as that the provider's earlier state is gone.
+    notices: Vec<String>,
 }
 
 impl<'a> ForwardRequest<'a> {
     pub(crate) fn tool(call: &'a PermittedCall<Listed>) -> Self {
         let (link, entry) = (&call.handle().link, call.handle().entry());
-        let mut params = Object::new().with("name", &*entry.original).with("arguments", &call.arguments);
-        call.params.iter().for_each(|(key, value)| params.set(key, value));
+        let params = call.params.borrowed().with("name", &*entry.original).with("arguments", &call.arguments);
         Self {
             link,
             method: Method::CallTool,
@@ -82,51 +89,56 @@ pub(crate) async fn forward(
         Box::pin(owner.open_request_state(&mut params)).await?;
     }
     let connection = link.connection().map_err(|error| link.failure(&error, false))?;
-    let relay = Relay::new(scope, client, link, subject);
-    let deadline = scope.deadline.min(Instant::now() + provider.config.timeout());
+    let (relay, sessions) = (Relay::new(scope, client, link, subject), scope.aggregate.sessions.finder(link));
+    let bridge = Bridge::new(scope, client);
+    let deadline = || scope.deadline.min(Instant::now() + provider.config.timeout());
     let mut request = Request {
         limit: ReadLimit::bytes(provider.config.max_response_bytes),
         client: Some(client),
         listener: Some(&relay),
+        bridged_capabilities: bridge.as_ref().map(Bridge::capabilities),
         mirrors,
-        ..Request::new(method, params, deadline)
+        ..Request::new(method, params, deadline())
     };
-    if link.session.is_some() {
+    if link.client.conversation().is_some() && matches!(Owner::of(link), Owner::Client(_)) {
         request.id = RequestId::derived_from(&client.request_id);
     }
+    let answered = |answer, notices| Ok(ProviderAnswer { provider: Arc::clone(provider), answer, notices });
     let incomplete = |cause: String| {
         let subject = format!("provider {}", provider.name);
         CallError::Failed(Failure { subject, cause, may_have_run: method.has_effects(), is_outage: false })
     };
 
     for round in 0..MAX_ROUNDS {
-        let response = connection.request(&request).await;
-        let has_succeeded =
-            matches!(&response, Ok(Response { answer: Ok(result), .. }) if !result.is_true("isError"));
-        if let Some(question) = relay.refused_question().filter(|_| !has_succeeded) {
+        let response = connection.request(&sessions, &request).await;
+        let has_result = matches!(&response, Ok(Response { answer: Ok(_), .. }));
+        if let Some(question) = relay.refused_question().filter(|_| !has_result) {
             return Err(incomplete(errors::unanswerable(question)));
         }
         let Response { version, answer } = response.map_err(|error| {
-            link.failure(&error.cause.into(), method.has_effects() && (error.may_have_run || round > 0))
+            link.failure(&error.cause, method.has_effects() && (error.may_have_run || round > 0))
         })?;
         let mut result = match answer {
             Ok(result) => result,
-            Err(error) => {
-                let answer = errors::translate(error, version, &request, client);
-                return Ok(ProviderAnswer { provider: Arc::clone(provider), answer });
-            }
+            Err(error) => return answered(errors::translate(error, version, &request, client), Vec::new()),
         };
         match (result.string("resultType").as_deref(), client.version.is_modern()) {
+            // Only a tool's result reaches the model, so a notice waits for one.
+            (None | Some("complete"), _) if method == Method::CallTool => {
+                let refused = relay.refused_question().filter(|_| result.is_true("isError"));
+                let hint =
+                    refused.map(|it| format!("Provider {}: {}.", provider.name, errors::unanswerable(it)));
+                let state = sessions.take_notice(scope.deadline).await;
+                return answered(Ok(result), state.into_iter().chain(hint).collect());
+            }
             (None | Some("complete"), _) => {}
             (Some("input_required"), true) => owner.seal_request_state(&mut result),
             (Some("task"), true) => owner.seal_task(&mut result),
-            // The provider only wants to be asked again, which the gateway can do for a 2025-era client.
             (Some("input_required"), false) => {
-                let asks_client = result.object("inputRequests").is_some_and(|requests| !requests.is_empty());
-                let state = result.remove("requestState").filter(|_| !asks_client);
-                request
-                    .params
-                    .set("requestState", state.ok_or_else(|| incomplete(NEEDS_MODERN_CLIENT.into()))?);
+                Box::pin(next_round(result, bridge.as_ref(), &mut request.params))
+                    .await
+                    .map_err(incomplete)?;
+                (request.id, request.deadline) = (RequestId::next(), deadline());
                 continue;
             }
             _ => {
@@ -134,15 +146,41 @@ pub(crate) async fn forward(
                 return Err(link.failure(&error, method.has_effects()));
             }
         }
-        return Ok(ProviderAnswer { provider: Arc::clone(provider), answer: Ok(result) });
+        return answered(Ok(result), Vec::new());
     }
     Err(incomplete(format!("it put the request off {MAX_ROUNDS} times")))
+}
+
+/// Does for a 2025-era client what a 2026-era one does itself: gets the answers, and sends the state back.
+async fn next_round(
+    mut result: Object<'static>,
+    bridge: Option<&Bridge<'_>>,
+    params: &mut Object<'_>,
+) -> Result<(), String> {
+    params.retain(|key, _| !matches!(key, "inputResponses" | "requestState"));
+    let state = result.remove("requestState");
+    match result.object("inputRequests").filter(|requests| !requests.is_empty()) {
+        Some(requests) => {
+            params.set("inputResponses", bridge.ok_or(NEEDS_MODERN_CLIENT)?.ask(&requests).await?);
+        }
+        None if state.is_none() => return Err(NEEDS_MODERN_CLIENT.into()),
+        None => {}
+    }
+    if let Some(state) = state {
+        params.set("requestState", state);
+    }
+    Ok(())
 }
 
 impl Output for ProviderAnswer {
     fn shape(mut self) -> Shaped {
         if let (Some(prefix), Ok(result)) = (self.provider.prefix(), &mut self.answer) {
             uri::publish_result(prefix, result);
+        }
+        if let Ok(result) = &mut self.answer {
+            for notice in &self.notices {
+                add_notice(result, notice);
+            }
         }
         let failure = match &self.answer {
             Ok(result) => result.is_true("isError").then(|| "its tool reported an error".into()),

@@ -2,22 +2,19 @@
 
 use std::sync::OnceLock;
 
-use fairlead_base::Purpose;
 use fairlead_cache::Freshness;
 use fairlead_client::{Listener, Session};
+use fairlead_config::Sessions;
 use fairlead_json::{Json, Object};
 use fairlead_mcp::{ClientContext, LogLevel, Message, Mirrors};
 use fairlead_tools::Section;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 
+use super::question::{METHODS, Question, ROOTS};
 use crate::conversation::Conversation;
-use crate::provider::ProviderLink;
+use crate::link::ProviderLink;
 use crate::scope::Scope;
-
-const ROOTS: &str = "roots/list";
-/// The requests that a 2025-era provider can make of a client.
-const QUESTIONS: [&str; 3] = ["elicitation/create", "sampling/createMessage", ROOTS];
 
 pub(super) struct Relay<'a> {
     scope: &'a Scope<'a>,
@@ -30,30 +27,6 @@ pub(super) struct Relay<'a> {
     refused: OnceLock<&'static str>,
 }
 
-/// What is sealed into the id of a relayed question, so that any instance can deliver the answer.
-pub(crate) struct Question {
-    pub(crate) provider: String,
-    pub(crate) session: Session,
-    /// The provider's own.
-    pub(crate) id: Json<'static>,
-}
-
-impl Question {
-    pub(crate) async fn open(scope: &Scope<'_>, sealed: &Json<'_>) -> Option<Self> {
-        let text = scope.open(Purpose::Question, sealed).await?;
-        let [provider, session, id] = text.splitn(3, '\n').collect::<Vec<_>>().try_into().ok()?;
-        Some(Self {
-            provider: provider.into(),
-            session: session.parse().ok()?,
-            id: Json::parse(id)?.into_owned(),
-        })
-    }
-
-    fn seal(&self, scope: &Scope) -> Json<'static> {
-        scope.seal(Purpose::Question, &format!("{}\n{}\n{}", self.provider, self.session, self.id))
-    }
-}
-
 impl<'a> Relay<'a> {
     pub(super) fn new(
         scope: &'a Scope,
@@ -62,6 +35,13 @@ impl<'a> Relay<'a> {
         subject: &'a str,
     ) -> Self {
         Self { scope, client, link, subject, asked: Mutex::default(), refused: OnceLock::new() }
+    }
+
+    /// A question in a pooled session could be another client's, so only a conversation's own are passed on.
+    fn can_ask(&self) -> bool {
+        self.link.provider.config.sessions == Sessions::Client
+            && self.client.outbox.is_streaming()
+            && self.scope.client.conversation().is_some_and(Conversation::answers_questions)
     }
 
     /// The first question that could not be passed on, which may be why the call failed.
@@ -80,7 +60,7 @@ impl Listener for Relay<'_> {
                 client.log_level.is_some_and(|least| level >= Some(least))
             }
             "notifications/message" => true,
-            "notifications/elicitation/complete" => self.takes_questions(),
+            "notifications/elicitation/complete" => self.can_ask(),
             "notifications/cancelled" => params.edit("requestId", |id| {
                 self.asked
                     .lock()
@@ -97,26 +77,24 @@ impl Listener for Relay<'_> {
         }
     }
 
-    fn takes_questions(&self) -> bool {
-        self.link.session.is_some()
-            && self.client.outbox.is_streaming()
-            && self.scope.conversation.is_some_and(Conversation::answers_questions)
+    fn takes_questions(&self, session: &Session) -> bool {
+        session.id.is_some() && self.can_ask()
     }
 
     fn asked(&self, session: &Session, id: &Json, method: &str, params: &Object) -> bool {
-        let Some(method) = QUESTIONS.into_iter().find(|question| *question == method) else { return false };
-        if !self.takes_questions() {
+        let Some(method) = METHODS.into_iter().find(|question| *question == method) else { return false };
+        if !self.takes_questions(session) {
             // Tools commonly do without roots, so that refusal explains no failure.
             if method != ROOTS {
                 self.refused.get_or_init(|| method);
             }
             return false;
         }
-        let provider = self.link.provider.name.to_string();
-        let question = Question { provider, session: session.clone(), id: id.clone().into_owned() };
-        let sealed = question.seal(self.scope);
+        let (provider, id) = (self.link.provider.name.to_string(), id.clone().into_owned());
+        let sealed =
+            Question::Relayed { provider, session: session.clone(), id: id.clone() }.seal(self.scope);
         self.client.outbox.send(Message::request(&sealed, method, params));
-        self.asked.lock().push((question.id, sealed));
+        self.asked.lock().push((id, sealed));
         true
     }
 

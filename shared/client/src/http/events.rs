@@ -10,6 +10,7 @@ use futures_util::future::BoxFuture;
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName, Method};
 use sse_core::{SseDecoder, SseEvent};
+use tokio::task::yield_now;
 use tokio::time::{Instant, sleep_until};
 
 use super::endpoint::Endpoint;
@@ -83,8 +84,9 @@ impl<'a> EventStream<'a> {
             if self.bytes_read > self.limit.max_bytes {
                 return Err(too_large.into());
             }
-            if let Some(throttle) = self.limit.throttle {
-                throttle.admit(self.undecoded.len()).await?;
+            if let Some(budget) = self.limit.budget {
+                budget.spend(self.undecoded.len());
+                yield_now().await;
             }
         }
     }

@@ -12,12 +12,13 @@ use fairlead_outbound::{Client, Failure, Response};
 use futures_util::future::BoxFuture;
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
+use tokio::task::yield_now;
 use url::Url;
 
 use self::endpoint::{Endpoint, MAX_ERROR_BYTES};
 use self::events::{EventStream, is_event_stream};
 use crate::error::ClientError;
-use crate::transport::{ListenError, Messages, Outgoing, ReadLimit, Reply, Route, Transport};
+use crate::transport::{ListenError, Messages, Outgoing, ReadLimit, Refused, Reply, Route, Transport};
 
 pub struct HttpTransport(Endpoint);
 
@@ -61,7 +62,9 @@ impl Transport for HttpTransport {
             let mut response = self.0.send(Method::POST, route, headers, message.into_text()).await?;
             if !response.status().is_success() {
                 let body = response.bytes(MAX_ERROR_BYTES).await.unwrap_or_default();
-                return Ok(Reply::Refused { error: self.error(response.status(), route), body });
+                let (error, was_turned_away) =
+                    (self.error(response.status(), route), TURNED_AWAY.contains(&response.status().as_u16()));
+                return Ok(Reply::Refused(Refused { error, was_turned_away, body }));
             }
             let issued = response.headers().get(header::SESSION_ID).filter(|_| route.session.id.is_none());
             let new_session = issued.map(|id| Bytes::copy_from_slice(id.as_bytes())).unwrap_or_default();
@@ -117,16 +120,18 @@ impl Transport for HttpTransport {
 
 async fn read(
     response: &mut Response,
-    ReadLimit { max_bytes, throttle }: ReadLimit<'_>,
+    ReadLimit { max_bytes, budget }: ReadLimit<'_>,
 ) -> Result<Bytes, ClientError> {
-    let Some(throttle) = throttle else { return Ok(response.bytes(max_bytes).await?) };
+    let Some(budget) = budget else { return Ok(response.bytes(max_bytes).await?) };
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > max_bytes {
             return Err(Failure::TooLarge { limit: max_bytes }.into());
         }
-        throttle.admit(chunk.len()).await?;
+        budget.spend(chunk.len());
         body.extend_from_slice(&chunk);
+        // Lets the budget stop this read, even while more of it is ready.
+        yield_now().await;
     }
     Ok(body.into())
 }

@@ -14,6 +14,7 @@ use crate::error::StartError;
 
 pub struct StateKey {
     setting: Setting,
+    is_random: bool,
     sources: Arc<Sources>,
 }
 
@@ -21,7 +22,7 @@ impl StateKey {
     /// With no setting, the key is random and lasts as long as this process.
     pub(crate) fn new(setting: Option<Setting>, sources: Arc<Sources>) -> Self {
         let random = || Setting::Literal(BASE64_STANDARD.encode(random_bytes::<32>()).into());
-        Self { setting: setting.unwrap_or_else(random), sources }
+        Self { is_random: setting.is_none(), setting: setting.unwrap_or_else(random), sources }
     }
 
     /// Seals with the key's value in `secrets`, and also opens what was sealed just before or after a rotation.
@@ -30,6 +31,11 @@ impl StateKey {
         let others: KeySource = Arc::new(move || Box::pin(versions(Arc::clone(&sources), reference.clone())));
         let sealer = |key: &str| Config::state_key_rule(key).map(|()| Sealer::new(key, others));
         secrets.parse(&self.setting, sealer).map_err(StartError::at("state_key"))
+    }
+
+    /// Whether no other process can have it.
+    pub fn is_random(&self) -> bool {
+        self.is_random
     }
 
     pub(crate) fn reference(&self) -> Option<&SecretRef> {

@@ -122,7 +122,8 @@ fn version(era: Era) -> ProtocolVersion {
 type Client = RunningService<RoleClient, Watcher>;
 
 async fn connect(gateway: &Gateway, path: &str, era: Era) -> Client {
-    let config = StreamableHttpClientTransportConfig::with_uri(format!("{}{path}", gateway.url()));
+    let config = StreamableHttpClientTransportConfig::with_uri(format!("{}{path}", gateway.url()))
+        .custom_headers([("fairlead-steering".parse().unwrap(), "off".parse().unwrap())].into());
     let transport =
         StreamableHttpClientTransport::with_client(http_client(), config.auth_header(token("alice")));
     let lifecycle = match era {

@@ -70,8 +70,10 @@ async fn a_lock_tells_the_owner_even_when_it_is_down() {
 #[tokio::test]
 async fn a_web_uri_whose_provider_may_be_down_is_an_outage_and_not_a_missing_resource() {
     let (lost, known) = ("https://wiki.test/lost", "https://wiki.test/known");
-    let (down, up) =
-        (Provider::modern().resources([lost]).start(), Provider::modern().resources([known]).start());
+    let (down, up) = (
+        Provider::modern().resources([lost]).start(),
+        Provider::modern().resources([known]).templates(["https://{+rest}"]).start(),
+    );
     down.stop().await;
     let gateway = federating(&[("name: a", &down), ("name: b", &up)], "").serve().await;
     let client = gateway.client(Era::Legacy);

@@ -18,13 +18,14 @@ fn error_without_id(code: i64, message: &str) -> Reply {
 
 #[tokio::test]
 async fn a_tools_own_error_about_a_session_runs_once_and_arrives() {
-    let errors: [Script; 6] = [
+    let errors: [Script; 7] = [
         |request| request.error(-32000, PLACED).status(400),
         |request| request.error(-32001, PLACED).status(404),
         |request| request.error(-32600, PLACED).status(400),
         |request| request.error(-32000, PLACED).status(500),
         |request| request.error(-32022, PLACED).status(400),
         |_| error_without_id(-32000, PLACED).status(400),
+        |_| error_without_id(-32000, PLACED).status(404),
     ];
     for (era, has_sessions) in ERAS.into_iter().flat_map(|era| [(era, false), (era, true)]) {
         let provider = Provider::legacy().tools(["order"]);
@@ -40,13 +41,30 @@ async fn a_tools_own_error_about_a_session_runs_once_and_arrives() {
             assert_eq!((provider.calls().len(), provider.received("initialize").len()), (1, 0));
         }
 
-        provider.take_requests();
-        provider.intercept(|request| {
-            (request.rpc_method() == "tools/call").then(|| Reply::text(PLACED).status(400))
-        });
-        assert!(client.call("a__order", "{}").await.tool_error().contains("HTTP 400; it may have run"));
-        assert_eq!(provider.calls().len(), 1);
+        for (text, status) in
+            [PLACED, "Order placed, no receipt"].into_iter().flat_map(|it| [(it, 400), (it, 404)])
+        {
+            client.tool_names().await;
+            provider.take_requests();
+            provider.intercept(move |request| {
+                (request.rpc_method() == "tools/call").then(|| Reply::text(text).status(status))
+            });
+            assert!(client.call("a__order", "{}").await.tool_error().contains("; it may have run"));
+            assert_eq!(provider.calls().len(), 1);
+        }
     }
+}
+
+#[tokio::test]
+async fn a_tool_that_passes_on_the_words_for_a_lost_session_runs_once() {
+    let provider = Provider::legacy().sessions().tools(["order"]);
+    let provider = provider.on_call("order", |it| it.error(-32001, "Session not found").status(404)).start();
+    let gateway = only(&provider).serve().await;
+    assert_eq!(
+        gateway.client(Era::Modern).call("a__order", "{}").await.error()["message"],
+        "Session not found"
+    );
+    assert_eq!(provider.calls().len(), 1);
 }
 
 #[tokio::test]
@@ -84,8 +102,9 @@ async fn a_session_that_is_lost_in_an_sdks_own_words_is_replaced() {
             (request.header("mcp-session-id") == Some("session-1")).then(|| refusal(request))
         });
         assert!(client.call("a__t", "{}").await.body.contains("t({})"));
+        let sent: Vec<_> = provider.methods().into_iter().filter(|method| method != "DELETE").collect();
         assert_eq!(
-            provider.methods()[..5],
+            sent[..5],
             ["tools/call", "ping", "initialize", "notifications/initialized", "tools/call"]
         );
     }

@@ -43,7 +43,7 @@ async fn state_follows_each_client_across_instances() {
 #[tokio::test]
 async fn a_session_is_its_callers_alone_and_ends_on_delete() {
     let provider = counter();
-    let setup = only(&provider);
+    let setup = only(&provider).with_sqlite();
     let (one, other) = (setup.serve().await, setup.serve().await);
     let client = one.client(Era::Legacy).connect().await;
     assert_eq!(client.via(&one).user("bob").call("a__add", "{}").await.status, 404);
@@ -59,14 +59,16 @@ async fn a_session_is_its_callers_alone_and_ends_on_delete() {
 }
 
 #[tokio::test]
-async fn a_clients_lost_session_is_a_404_and_not_a_silent_new_one() {
-    let provider = counter();
-    let gateway = only(&provider).serve().await;
+async fn with_no_store_a_lost_session_is_a_404_for_that_provider_alone() {
+    let (provider, other) = (counter(), counter());
+    let gateway = federating(&[("name: a", &provider), ("name: b", &other)], "").start(Door::HttpApi).await;
     let mut client = gateway.client(Era::Legacy).connect().await;
-    assert_eq!(client.call("a__add", "{}").await.text(), "1");
+    assert_eq!(client.call("b__add", "{}").await.text(), "1");
     provider.forget_sessions();
+    assert_eq!(client.tool_names().await, ["a__add", "b__add"]);
+    assert_eq!(client.call("b__add", "{}").await.text(), "2");
     assert_eq!(client.call("a__add", "{}").await.status, 404);
-    assert_eq!(provider.received("initialize").len(), 1);
+    assert!(provider.calls().iter().all(|call| call.header("mcp-session-id") == Some("session-1")));
     client.initialize().await.result();
     assert_eq!(client.call("a__add", "{}").await.text(), "1");
 }
@@ -87,40 +89,27 @@ async fn a_pooled_session_is_one_callers_and_is_reopened_once() {
         assert_eq!(alice.call("a__add", "{}").await.text(), "1");
         assert_eq!(
             provider.methods(),
-            ["tools/call", "initialize", "notifications/initialized", "tools/call"]
+            ["tools/call", "ping", "initialize", "notifications/initialized", "tools/call"]
         );
     }
 }
 
 #[tokio::test]
-async fn forty_sessions_fit_and_too_many_fail_loudly() {
-    let provider = Provider::legacy().on("DELETE", |_| Reply::new(200)).on("initialize", |request| {
-        let result = json!({"protocolVersion": "2025-11-25", "capabilities": {}});
-        request.result(result).header("mcp-session-id", "123e4567-e89b-12d3-a456-426614174000")
-    });
+async fn with_no_store_sixty_sessions_fit_and_a_provider_past_the_limit_fails_alone() {
+    let provider =
+        Provider::legacy().tools(["t"]).on("DELETE", |_| Reply::new(200)).on("initialize", |request| {
+            let result = json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}});
+            request.result(result).header("mcp-session-id", "123e4567-e89b-12d3-a456-426614174000")
+        });
     let provider = provider.start();
-    let names: Vec<_> = (0..60).map(|n| format!("name: p{n:025}")).collect();
+    let names: Vec<_> = (0..70).map(|n| format!("name: p{n:025}")).collect();
     let entries: Vec<_> = names.iter().map(|name| (name.as_str(), &provider)).collect();
-
-    let client = federating(&entries[..40], "").serve().await.client(Era::Legacy).connect().await;
+    let gateway = federating(&entries, "").start(Door::HttpApi).await;
+    let client = gateway.client(Era::Legacy).connect().await;
     assert!(client.session().unwrap().len() <= 4096);
-    let gateway = federating(&entries, "").serve().await;
-    let refusal = gateway.client(Era::Legacy).initialize().await.error();
-    assert!(refusal["message"].as_str().unwrap().contains("sessions: pooled"));
-    eventually(async || provider.received("DELETE").len() == 60).await;
-}
-
-#[tokio::test]
-async fn a_hung_provider_delays_initialize_once() {
-    let (healthy, hung) = (counter(), Provider::legacy().hook(|_| Some(Reply::never())).start());
-    let gateway =
-        federating(&[("name: a", &healthy), ("name: b, discovery_timeout_ms: 300", &hung)], "").serve().await;
-    for _ in 0..2 {
-        let mut client = gateway.client(Era::Legacy);
-        assert_eq!(super::left_out(&client.initialize().await)[0].0, "b");
-        assert_eq!(client.call("a__add", "{}").await.text(), "1");
-    }
-    assert_eq!(hung.received("initialize").len(), 1);
+    assert_eq!(client.call(&format!("p{:025}__t", 59), "{}").await.text(), "t({})");
+    assert!(client.call(&format!("p{:025}__t", 69), "{}").await.tool_error().contains("store"));
+    eventually(async || !provider.received("DELETE").is_empty()).await;
 }
 
 #[tokio::test]
@@ -154,7 +143,7 @@ async fn one_clients_initialize_changes_nothing_for_others() {
     });
     let gateway = only(&provider).serve().await;
     let refused = gateway.client(Era::Legacy).capabilities(json!({"roots": {"picky": 1}})).connect().await;
-    assert_eq!(refused.session(), None);
+    assert_eq!(refused.tool_names().await.len(), 0);
     let mut accepted = gateway.client(Era::Legacy);
     assert!(accepted.initialize().await.body.contains("Earlier era.") && accepted.session().is_some());
     assert!(gateway.client(Era::Modern).initialize().await.body.contains("Later era."));

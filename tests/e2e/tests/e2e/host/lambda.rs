@@ -121,10 +121,11 @@ async fn a_refresh_ends_before_the_function_asks_for_its_next_event() {
     docs.intercept(|request| {
         let tools = json!({"tools": [{"name": "new", "inputSchema": {"type": "object"}}]});
         (request.rpc_method() == "tools/list")
-            .then(|| request.result(tools).after(Duration::from_millis(100)))
+            .then(|| request.result(tools).after(Duration::from_millis(1800)))
     });
     tokio::time::sleep(Duration::from_millis(5)).await;
-    assert_eq!(client.tool_names().await, ["docs__old"], "the reply does not wait for the refresh");
+    assert_eq!(client.tool_names().await, ["docs__old"], "the reply waits only briefly");
+    docs.intercept(|_| Some(Reply::new(503)));
     assert_eq!(client.tool_names().await, ["docs__new"]);
 }
 
