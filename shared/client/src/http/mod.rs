@@ -20,6 +20,9 @@ use self::events::{EventStream, is_event_stream};
 use crate::error::ClientError;
 use crate::transport::{ListenError, Messages, Outgoing, ReadLimit, Refused, Reply, Route, Transport};
 
+/// The statuses with which a proxy or an HTTP server refuses a request before any handler sees it.
+const TURNED_AWAY: [u16; 8] = [307, 308, 408, 411, 413, 414, 429, 431];
+
 pub struct HttpTransport(Endpoint);
 
 impl HttpTransport {
