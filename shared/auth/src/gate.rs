@@ -1,11 +1,12 @@
 //! Turns a request's credentials into a caller or a refusal.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use fairlead_base::clock;
 use fairlead_config::access::Auth;
-use fairlead_config::{Config, Secrets};
+use fairlead_config::{Config, SecretChanges, Secrets};
 use fairlead_outbound::Outbound;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
@@ -19,7 +20,7 @@ use crate::limiter::{Limiter, RateCharge};
 use crate::refusal::Refusal;
 use crate::sign_in::SignIn;
 use crate::tenancy::Tenancy;
-use crate::verify::{Credential, VerifierFault, Verifiers};
+use crate::verify::{Credential, Verifier, VerifierFault, Verifiers};
 
 /// Room for about 16,000 callers.
 const CACHE_BYTES: u64 = 8 << 20;
@@ -31,7 +32,7 @@ pub struct Gate {
     verifiers: Verifiers,
     tenancy: Tenancy,
     sign_in: SignIn,
-    limiter: Limiter,
+    limiter: Arc<Limiter>,
     verified: Cache<Fingerprint, Verified, ByteWeighter>,
     ttl: Duration,
 }
@@ -39,6 +40,7 @@ pub struct Gate {
 #[derive(Clone)]
 struct Verified {
     data: Arc<CallerData>,
+    verifier: Verifier,
     from: SystemTime,
     until: SystemTime,
 }
@@ -49,7 +51,33 @@ struct ByteWeighter;
 impl Gate {
     /// A verifier whose secret is unusable admits no one, and is listed in [`faults`](Self::faults).
     pub fn new(config: &Config, secrets: &Secrets, outbound: &Outbound) -> Self {
-        Self::with(config, Verifiers::new(config, secrets, outbound), config.auth.as_ref())
+        Self::with(config, Verifiers::new(config, secrets, outbound, None), config.auth.as_ref())
+    }
+
+    /// The gate that takes this one's place. It keeps the rate limits, and all that was verified or fetched without
+    /// a changed secret.
+    #[must_use]
+    pub fn after(
+        &self,
+        changes: SecretChanges,
+        config: &Config,
+        secrets: &Secrets,
+        outbound: &Outbound,
+    ) -> Self {
+        let verifiers = Verifiers::new(config, secrets, outbound, Some((&self.verifiers, changes)));
+        let gate = Self {
+            limiter: Arc::clone(&self.limiter),
+            ..Self::with(config, verifiers, config.auth.as_ref())
+        };
+        // Copied, not shared: a request that this gate is still verifying must not add to the next one's cache.
+        let mut is_affected = HashMap::new();
+        for (key, verified) in self.verified.iter() {
+            let verifier = verified.verifier;
+            if !*is_affected.entry(verifier).or_insert_with(|| verifier.is_affected_by(changes)) {
+                gate.verified.insert(key, verified);
+            }
+        }
+        gate
     }
 
     /// A gate for local commands. It ignores the `auth` section, and admits the operator to every server, under that
@@ -65,7 +93,7 @@ impl Gate {
             verifiers,
             tenancy: Tenancy::new(config),
             sign_in: SignIn::new(&auth.oidc),
-            limiter: Limiter::new(),
+            limiter: Limiter::new().into(),
             verified: Cache::with_weighter(1024, CACHE_BYTES, ByteWeighter),
             ttl: Duration::from_millis(auth.verify_cache_ttl_ms),
         }
@@ -94,7 +122,7 @@ impl Gate {
         let key = Fingerprint::of([kind, text, tenant, server, attempt.path]);
         let now = clock::now();
         let data = match self.verified.get(&key) {
-            Some(Verified { data, from, until }) if (from..until).contains(&now) => data,
+            Some(Verified { data, from, until, .. }) if (from..until).contains(&now) => data,
             // Boxed, so that this large future does not enlarge the future of every cached request.
             _ => Box::pin(self.verify_and_cache(key, credential, attempt, now)).await?,
         };
@@ -110,11 +138,10 @@ impl Gate {
     ) -> Result<Arc<CallerData>, Refusal> {
         let attempt = Attempt { deadline: attempt.deadline.min(Instant::now() + VERIFY_TIMEOUT), ..attempt };
         let mut charge = self.limiter.charge_for(attempt.client);
-        match self.verify(credential, &attempt, &mut charge).await {
-            Ok((data, expiry)) => {
-                let (data, until) = (Arc::new(data), from + self.ttl);
-                let until = expiry.map_or(until, |expiry| expiry.min(until));
-                self.verified.insert(key, Verified { data: Arc::clone(&data), from, until });
+        match self.verify(credential, &attempt, &mut charge, from).await {
+            Ok(verified) => {
+                let data = Arc::clone(&verified.data);
+                self.verified.insert(key, verified);
                 Ok(data)
             }
             // An outage is not the caller's fault, so it does not count against their rate limit.
@@ -129,22 +156,28 @@ impl Gate {
         credential: Credential<'_>,
         attempt: &Attempt<'_>,
         charge: &mut RateCharge<'_>,
-    ) -> Result<(CallerData, Option<SystemTime>), Refusal> {
+        from: SystemTime,
+    ) -> Result<Verified, Refusal> {
         let address = attempt.address;
         if !address.is_well_formed() {
             return Err(Refusal::MalformedAddress);
         }
-        let principal = self.verifiers.identify(credential, attempt, charge).await?;
+        let (principal, verifier) = self.verifiers.identify(credential, attempt, charge).await?;
         let path = match self.tenancy.cluster_to_look_up(address) {
             Some(cluster) => self.verifiers.workspace_path(cluster, attempt.deadline, charge).await?,
             None => None,
         };
-        match self.tenancy.access_for(&principal, address, path.as_deref()) {
-            Some(access) => {
-                Ok((CallerData::new(&principal, credential.bearer(), address, access), principal.expiry))
-            }
-            None => Err(Refusal::Forbidden(principal.name)),
-        }
+        let Some(access) = self.tenancy.access_for(&principal, address, path.as_deref()) else {
+            return Err(Refusal::Forbidden(principal.name));
+        };
+        let data = CallerData::new(&principal, credential.bearer(), address, access).into();
+        let until = from + self.ttl;
+        Ok(Verified {
+            data,
+            verifier,
+            from,
+            until: principal.expiry.map_or(until, |expiry| expiry.min(until)),
+        })
     }
 }
 

@@ -38,8 +38,8 @@ impl Bucket {
 
     pub(crate) fn take(&mut self, rate: Rate, now: SystemTime) -> bool {
         let capacity = rate.interval * rate.burst;
-        // Capped, so that a clock which was set back empties the bucket but leaves no debt.
-        let used = self.full_at.duration_since(now).unwrap_or_default().min(capacity);
+        // More than it can hold means that the clock was set back, which expires the count.
+        let used = self.full_at.duration_since(now).ok().filter(|used| *used <= capacity).unwrap_or_default();
         let granted = used + rate.interval <= capacity;
         self.full_at = now + used + if granted { rate.interval } else { Duration::ZERO };
         granted
@@ -104,8 +104,8 @@ mod tests {
     }
 
     #[test]
-    fn a_clock_set_back_costs_one_interval() {
+    fn a_clock_set_back_refills_a_bucket_once() {
         let mut bucket = Bucket::FULL;
-        assert_eq!([9000, 1000, 1010].map(|second| taken(&mut bucket, second)), [3, 0, 1]);
+        assert_eq!([9000, 1000, 1010].map(|second| taken(&mut bucket, second)), [3, 3, 1]);
     }
 }

@@ -1,5 +1,6 @@
 //! State that travels with the client: encrypted, and good for one caller, one purpose and a limited time.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
@@ -17,10 +18,11 @@ pub enum Purpose {
     Task = 4,
 }
 
-/// Seals `expiry | text`, and writes the result in URL-safe Base64.
+/// Seals `expiry | text`, and writes the result in URL-safe Base64. Clones share the keys that they look up.
+#[derive(Clone)]
 pub struct Sealer {
-    current: SealingKey,
-    others: KeyRing,
+    current: Arc<SealingKey>,
+    others: Arc<KeyRing>,
 }
 
 impl Purpose {
@@ -35,7 +37,10 @@ impl Purpose {
 impl Sealer {
     /// `others` finds the keys from just before and after a rotation, with which other instances may have sealed.
     pub fn new(current: &str, others: KeySource) -> Self {
-        Self { current: SealingKey::derive(LABEL, current), others: KeyRing::new(LABEL, others) }
+        Self {
+            current: SealingKey::derive(LABEL, current).into(),
+            others: KeyRing::new(LABEL, others).into(),
+        }
     }
 
     /// `caller` is the id of a caller at one tenant and server.
@@ -61,8 +66,6 @@ impl Sealer {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use super::*;
 
     const ALICE: &Digest = &[1; 32];

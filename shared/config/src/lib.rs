@@ -3,6 +3,7 @@
 //! Reading touches no secret and no network, and reports every fault at once with its place, rule and fix.
 
 pub mod access;
+mod changes;
 mod config;
 pub mod endpoint;
 mod export;
@@ -24,6 +25,7 @@ mod tree;
 mod tunnel;
 
 pub use access::UpstreamAuth;
+pub use changes::SecretChanges;
 pub use config::{Config, Log, LogFormat, LogLevel};
 pub use fault::{Fault, Faults, Invalid};
 pub use file::read as read_text;

@@ -188,6 +188,6 @@ impl Display for Place<'_> {
     }
 }
 
-fn contains_path(outer: &str, path: &str) -> bool {
+pub(crate) fn contains_path(outer: &str, path: &str) -> bool {
     path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }

@@ -325,6 +325,14 @@ impl Secrets {
             None => invalid.into(),
         })
     }
+
+    /// Two failures differ only if just one is a deletion, since services are built alike whatever the reason.
+    pub(crate) fn agrees_with(&self, other: &Self, reference: &SecretRef) -> bool {
+        fn exposed(value: &Result<SecretString, SecretError>) -> Result<&str, bool> {
+            value.as_ref().map(ExposeSecret::expose_secret).map_err(|error| error.deleted)
+        }
+        self.values.get(reference).map(exposed) == other.values.get(reference).map(exposed)
+    }
 }
 
 /// A setting that cannot be resolved, or whose value breaks a rule.
@@ -337,15 +345,7 @@ pub enum SettingError {
 }
 
 impl PartialEq for Secrets {
-    /// Two failures differ only if just one is a deletion, since services are built alike whatever the reason.
     fn eq(&self, other: &Self) -> bool {
-        fn exposed(value: &Result<SecretString, SecretError>) -> Result<&str, bool> {
-            value.as_ref().map(ExposeSecret::expose_secret).map_err(|error| error.deleted)
-        }
-        self.values.len() == other.values.len()
-            && self
-                .values
-                .iter()
-                .all(|(key, value)| other.values.get(key).map(exposed) == Some(exposed(value)))
+        self.values.len() == other.values.len() && self.values.keys().all(|key| self.agrees_with(other, key))
     }
 }

@@ -35,6 +35,7 @@ struct SigningKey {
 
 /// Mints the tokens of one upstream.
 pub(crate) struct Delegation {
+    /// Differs wherever the tokens would, so a new signing key never finds those of the old one.
     pub(crate) id: [u8; 32],
     key: Arc<SigningKey>,
     issuer: Arc<str>,
@@ -123,9 +124,11 @@ impl Delegation {
     ) -> Result<Self, SetupError> {
         // With the org in it, an org's backend cannot replay a token at the platform's namesake.
         let own = org.map_or_else(|| name.to_owned(), |org| format!("{org}/{name}"));
+        let key = keys.current.clone().ok_or(SetupError::NoSigningKey)?;
+        let key_id = key.public.common.key_id.as_deref().unwrap_or_default();
         Ok(Self {
-            id: digest(["delegated", &own, audience.unwrap_or_default()]),
-            key: keys.current.clone().ok_or(SetupError::NoSigningKey)?,
+            id: digest(["delegated", key_id, &keys.issuer, &own, audience.unwrap_or_default()]),
+            key,
             issuer: Arc::clone(&keys.issuer),
             audience: audience.map_or(own, Into::into),
             provider: name.into(),

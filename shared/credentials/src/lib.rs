@@ -48,6 +48,13 @@ impl Credentials {
         }
     }
 
+    /// Shares the cached tokens of `previous`. Each is keyed by the secrets that it was obtained with, so none is
+    /// used once they have changed.
+    #[must_use]
+    pub fn with_tokens_of(self, previous: &Self) -> Self {
+        Self { cache: Arc::clone(&previous.cache), ..self }
+    }
+
     /// The signing keys that cannot be used. Without the current one, no delegated credential can be made.
     pub fn faults(&self) -> &[SetupError] {
         self.keys.faults()

@@ -20,7 +20,7 @@ mod services;
 mod store;
 mod trust;
 
-pub use fairlead_config::Role;
+pub use fairlead_config::{Role, SecretChanges};
 
 pub use crate::dispatch::RequestBody;
 pub use crate::environment::Environment;

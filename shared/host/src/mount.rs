@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use fairlead_auth::Caller;
 use fairlead_base::BackgroundTasks;
-use fairlead_config::{Config, Lock, Role, Secrets};
+use fairlead_config::{Config, Lock, Role, SecretChanges, Secrets};
 use fairlead_credentials::Credentials;
 use fairlead_harpoon::Harpoon;
 use fairlead_mcp::{Body, Channel, Report};
@@ -23,8 +23,12 @@ pub trait Mount: Sized + Send + Sync + 'static {
     /// Decides which of the file's secrets are read.
     const ROLE: Role;
 
-    /// Runs at the start and whenever a secret changes. With `None`, the routes below answer 404.
-    fn build(parts: MountParts<'_>) -> Result<Option<Self>, StartError>;
+    /// Runs at the start, and with the `previous` mount whenever a secret changes. It keeps whatever did not use
+    /// that secret. If it gives `None`, the routes below answer 404.
+    fn build(
+        parts: MountParts<'_>,
+        previous: Option<(&Self, SecretChanges)>,
+    ) -> Result<Option<Self>, StartError>;
 
     /// Answers at `/mcp`, whose whole path is `path`, and hands each message's report to `on_done`.
     fn mcp(
@@ -64,7 +68,7 @@ pub enum HarpoonOnly {}
 impl Mount for HarpoonOnly {
     const ROLE: Role = Role::Harpoon;
 
-    fn build(_: MountParts<'_>) -> Result<Option<Self>, StartError> {
+    fn build(_: MountParts<'_>, _: Option<(&Self, SecretChanges)>) -> Result<Option<Self>, StartError> {
         Ok(None)
     }
 

@@ -29,9 +29,10 @@ pub(crate) struct Rotation<M> {
 
 /// What one read of the secrets led to.
 struct Generation<M> {
-    secrets: Secrets,
-    /// `None` while an essential secret is missing.
-    services: Option<Arc<Services<M>>>,
+    /// The last that could be built.
+    services: Arc<Services<M>>,
+    /// The latest secrets, while an essential one is missing from them. No request is served then.
+    unusable: Option<Secrets>,
     /// `None` when no secret can change.
     schedule: Option<Schedule>,
 }
@@ -53,11 +54,11 @@ impl<M: Mount> Rotation<M> {
             SecretReader::new(Arc::clone(&builder.sources), builder.references(), ttl + OUTAGE_GRACE);
         let snapshot = reader.read(now).await;
         StartError::if_any(&builder.missing(&snapshot.secrets))?;
-        let (services, faults) = builder.build(&snapshot.secrets)?;
+        let schedule = reader.can_change().then(|| Schedule::after(&snapshot, now, ttl));
+        let (services, faults) = builder.build(snapshot.secrets, None)?;
         StartError::if_any(&faults)?;
 
-        let schedule = reader.can_change().then(|| Schedule::after(&snapshot, now, ttl));
-        let first = Generation { secrets: snapshot.secrets, services: Some(Arc::new(services)), schedule };
+        let first = Generation { services: Arc::new(services), unusable: None, schedule };
         Ok(Self { builder, reader: Arc::new(Mutex::new(reader)), current: RwLock::new(Arc::new(first)) })
     }
 
@@ -76,7 +77,7 @@ impl<M: Mount> Rotation<M> {
             current = self.current();
         }
         let expired = current.schedule.is_some_and(|schedule| schedule.has_reached(schedule.expires, now));
-        current.services.clone().filter(|_| !expired)
+        (current.unusable.is_none() && !expired).then(|| Arc::clone(&current.services))
     }
 
     fn current(&self) -> Arc<Generation<M>> {
@@ -101,22 +102,27 @@ impl<M: Mount> Rotation<M> {
     async fn refresh(&self, reader: &mut SecretReader) {
         let (previous, now) = (self.current(), clock::now());
         let snapshot = reader.read(now).await;
-        let services = if snapshot.secrets == previous.secrets {
-            previous.services.clone()
+        let services = if snapshot.secrets == previous.services.secrets {
+            Some(Arc::clone(&previous.services))
+        } else if previous.unusable.as_ref() == Some(&snapshot.secrets) {
+            None
         } else {
-            self.rebuild(&snapshot.secrets)
+            self.rebuild(snapshot.secrets.clone(), &previous.services)
         };
         let ttl = self.builder.config.secrets_ttl();
         let ttl = if services.is_some() { ttl } else { ttl.min(RETRY_PAUSE) };
         let schedule = Some(Schedule::after(&snapshot, now, ttl));
-        let next = Arc::new(Generation { secrets: snapshot.secrets, services, schedule });
+        let unusable = services.is_none().then_some(snapshot.secrets);
+        let services = services.unwrap_or_else(|| Arc::clone(&previous.services));
+        let next = Arc::new(Generation { services, unusable, schedule });
         *self.current.write() = next;
     }
 
     /// Whatever depends on a secret that has gone stops working, and the rest goes on.
-    fn rebuild(&self, secrets: &Secrets) -> Option<Arc<Services<M>>> {
+    fn rebuild(&self, secrets: Secrets, previous: &Services<M>) -> Option<Arc<Services<M>>> {
         tracing::info!("a secret has changed");
-        let built = self.builder.build(secrets).inspect_err(|error| tracing::error!("{error}"));
+        let built =
+            self.builder.build(secrets, Some(previous)).inspect_err(|error| tracing::error!("{error}"));
         let (services, faults) = built.ok()?;
         for fault in faults {
             tracing::error!("{fault}");

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use fairlead_auth::Gate;
 use fairlead_base::BackgroundTasks;
-use fairlead_config::{Config, Lock, Role, SecretRef, Secrets, Setting, SettingUse, endpoint};
+use fairlead_config::{Config, Lock, Role, SecretChanges, SecretRef, Secrets, Setting, SettingUse, endpoint};
 use fairlead_credentials::Credentials;
 use fairlead_harpoon::Harpoon;
 use fairlead_outbound::Outbound;
@@ -21,7 +21,7 @@ use crate::secrets::{Sources, StateKey};
 use crate::store::{StoreBuilder, StoreSupport};
 use crate::trust::with_ca_bundle;
 
-/// Built together, and replaced together when a secret changes.
+/// Replaced together when a secret changes. The new ones keep whatever did not use that secret.
 pub struct Services<M> {
     pub gate: Gate,
     pub harpoon: Arc<Harpoon>,
@@ -29,12 +29,17 @@ pub struct Services<M> {
     pub mount: Option<M>,
     /// The same one through every rebuild.
     pub store: Option<Store>,
+    /// What they were built from.
+    pub(crate) secrets: Secrets,
     pub(crate) credentials: Credentials,
     pub(crate) origins: OriginPolicy,
     /// With no final slash.
     pub(crate) public_url: Option<String>,
     pub(crate) base_path: String,
 }
+
+/// The services that are being replaced, and why.
+type Previous<'a, M> = Option<(&'a Services<M>, SecretChanges<'a>)>;
 
 /// Holds all that stays the same when a secret changes.
 pub(crate) struct ServicesBuilder {
@@ -107,26 +112,26 @@ impl ServicesBuilder {
     /// Also returns the faults that a running gateway works around, but that should stop a start.
     pub(crate) fn build<M: Mount>(
         &self,
-        secrets: &Secrets,
+        secrets: Secrets,
+        previous: Option<&Services<M>>,
     ) -> Result<(Services<M>, Vec<String>), StartError> {
         let Self { config, outbound, .. } = self;
+        let previous =
+            previous.map(|previous| (previous, SecretChanges::new(config, &previous.secrets, &secrets)));
         let public_url = self.public_url.as_ref().map(|url| secrets.parse(url, endpoint::external));
         let public_url = public_url.transpose().map_err(StartError::at("external_url"))?;
         let parsed_url =
             public_url.as_deref().map(Url::parse).transpose().map_err(StartError::at("external_url"))?;
 
-        let gate = match &self.admission {
-            Admission::Configured => Gate::new(config, secrets, outbound),
-            Admission::Operator(token) => Gate::for_operator(config, token.as_deref()),
-        };
-        for token in gate.deleted_tokens() {
-            tracing::error!("{token}; that token admits no one until its secret is back");
+        let gate = self.gate(&secrets, previous);
+        let mut credentials = Credentials::new(config, &secrets, outbound, public_url.as_deref());
+        if let Some((previous, _)) = previous {
+            credentials = credentials.with_tokens_of(&previous.credentials);
         }
-        let credentials = Credentials::new(config, secrets, outbound, public_url.as_deref());
-        let harpoon = Arc::new(Harpoon::new(config, secrets, outbound, &credentials));
-        let mount = M::build(MountParts {
+        let harpoon = self.harpoon(&secrets, &credentials, previous);
+        let parts = MountParts {
             config,
-            secrets,
+            secrets: &secrets,
             lock: self.lock.as_ref(),
             outbound,
             credentials: &credentials,
@@ -136,7 +141,11 @@ impl ServicesBuilder {
             tasks: &self.tasks,
             public_url: public_url.as_deref(),
             exposure: self.exposure,
-        })?;
+        };
+        let mount = M::build(
+            parts,
+            previous.and_then(|(previous, changes)| Some((previous.mount.as_ref()?, changes))),
+        )?;
         let faults = [texts(gate.faults()), texts(credentials.faults()), texts(harpoon.faults())].concat();
         let services = Services {
             origins: OriginPolicy::new(self.exposure, &config.allowed_origins, parsed_url.as_ref()),
@@ -145,10 +154,43 @@ impl ServicesBuilder {
             gate,
             harpoon,
             mount,
+            secrets,
             credentials,
             public_url,
         };
         Ok((services, faults))
+    }
+
+    fn gate<M>(&self, secrets: &Secrets, previous: Previous<M>) -> Gate {
+        let Self { config, outbound, .. } = self;
+        let gate = match (&self.admission, previous) {
+            (Admission::Operator(token), _) => Gate::for_operator(config, token.as_deref()),
+            (Admission::Configured, None) => Gate::new(config, secrets, outbound),
+            (Admission::Configured, Some((previous, changes))) => {
+                previous.gate.after(changes, config, secrets, outbound)
+            }
+        };
+        for token in gate.deleted_tokens() {
+            tracing::error!("{token}; that token admits no one until its secret is back");
+        }
+        gate
+    }
+
+    /// A target's connections and tokens are kept elsewhere, so setting it up again loses nothing.
+    fn harpoon<M>(
+        &self,
+        secrets: &Secrets,
+        credentials: &Credentials,
+        previous: Previous<M>,
+    ) -> Arc<Harpoon> {
+        let new = || Harpoon::new(&self.config, secrets, &self.outbound, credentials);
+        match previous {
+            None => new().into(),
+            Some((previous, changes)) if changes.affect_harpoon() => {
+                new().with_lists_of(&previous.harpoon).into()
+            }
+            Some((previous, _)) => Arc::clone(&previous.harpoon),
+        }
     }
 
     /// Each unreadable secret that stops a start, with its place in the file.

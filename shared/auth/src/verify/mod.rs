@@ -11,7 +11,7 @@ mod tokens;
 
 use std::sync::Arc;
 
-use fairlead_config::{Config, Secrets};
+use fairlead_config::{Config, SecretChanges, Secrets};
 use fairlead_outbound::Outbound;
 use tokio::time::Instant;
 
@@ -38,6 +38,17 @@ pub(crate) enum Credential<'a> {
     Nothing,
 }
 
+/// The verifier that identified a caller.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Verifier {
+    /// IAM, or a gate that admits anyone. Neither has a secret.
+    Implicit,
+    Tokens,
+    /// With its position in `auth.oidc`.
+    Issuer(usize),
+    Cluster,
+}
+
 #[derive(Default)]
 pub(crate) struct Verifiers {
     configured: bool,
@@ -47,7 +58,7 @@ pub(crate) struct Verifiers {
     unreadable_token: Option<VerifierFault>,
     deleted_tokens: Vec<VerifierFault>,
     issuers: Vec<(String, Result<Issuer, VerifierFault>)>,
-    cluster: Option<Result<Cluster, VerifierFault>>,
+    cluster: Option<Result<Arc<Cluster>, VerifierFault>>,
     faults: Vec<VerifierFault>,
 }
 
@@ -65,8 +76,26 @@ impl<'a> Credential<'a> {
     }
 }
 
+impl Verifier {
+    pub(crate) fn is_affected_by(self, changes: SecretChanges) -> bool {
+        let is_rerouted = || changes.affect_section("http_proxy");
+        match self {
+            Self::Implicit => false,
+            Self::Tokens => changes.affect_section("auth.tokens"),
+            Self::Issuer(index) => changes.affect_section(&format!("auth.oidc[{index}]")) || is_rerouted(),
+            Self::Cluster => changes.affect_section("auth.kubernetes") || is_rerouted(),
+        }
+    }
+}
+
 impl Verifiers {
-    pub(crate) fn new(config: &Config, secrets: &Secrets, outbound: &Outbound) -> Self {
+    /// Takes over what `previous` has learnt from issuers and the cluster, unless it used a changed secret for that.
+    pub(crate) fn new(
+        config: &Config,
+        secrets: &Secrets,
+        outbound: &Outbound,
+        previous: Option<(&Self, SecretChanges)>,
+    ) -> Self {
         let Some(auth) = &config.auth else { return Self::default() };
         let (tokens, faults) = StaticTokens::new(&auth.tokens, secrets);
         let (deleted_tokens, mut faults): (_, Vec<_>) =
@@ -75,14 +104,24 @@ impl Verifiers {
         let at = |place: String| |error| VerifierFault { place, error };
         let route = || fetch::route(config, secrets);
         let issuers = auth.oidc.iter().enumerate().map(|(index, oidc)| {
-            let issuer =
-                route().and_then(|route| Issuer::new(oidc, secrets, KeySource::new(oidc, outbound, route)));
+            let issuer = route().and_then(|route| {
+                let kept = previous.and_then(|(previous, changes)| previous.unchanged_keys(index, changes));
+                Issuer::new(
+                    oidc,
+                    secrets,
+                    kept.unwrap_or_else(|| KeySource::new(oidc, outbound, route).into()),
+                )
+            });
             (oidc.issuer.clone(), issuer.map_err(at(format!("oidc[{index}]"))))
         });
         let issuers: Vec<_> = issuers.collect();
         let cluster = auth.kubernetes.as_ref().map(|kubernetes| {
+            if let Some(kept) = previous.and_then(|(previous, changes)| previous.unchanged_cluster(changes)) {
+                return Ok(kept);
+            }
             route()
                 .and_then(|route| Cluster::new(kubernetes, config.tenants.as_ref(), secrets, outbound, route))
+                .map(Arc::new)
                 .map_err(at("kubernetes".into()))
         });
         faults.extend(issuers.iter().filter_map(|(_, issuer)| issuer.as_ref().err()).cloned());
@@ -98,6 +137,16 @@ impl Verifiers {
             cluster,
             faults,
         }
+    }
+
+    /// An issuer's keys are public, so the only secret that fetching them can use is the proxy.
+    fn unchanged_keys(&self, index: usize, changes: SecretChanges) -> Option<Arc<KeySource>> {
+        let issuer = self.issuers.get(index)?.1.as_ref().ok()?;
+        (!changes.affect_section("http_proxy")).then(|| Arc::clone(&issuer.keys))
+    }
+
+    fn unchanged_cluster(&self, changes: SecretChanges) -> Option<Arc<Cluster>> {
+        self.cluster.clone()?.ok().filter(|_| !Verifier::Cluster.is_affected_by(changes))
     }
 
     pub(crate) fn for_operator(token: Option<&str>) -> Self {
@@ -130,22 +179,22 @@ impl Verifiers {
         credential: Credential<'_>,
         attempt: &Attempt<'_>,
         charge: &mut RateCharge<'_>,
-    ) -> Result<Principal, Refusal> {
+    ) -> Result<(Principal, Verifier), Refusal> {
         let token = match credential {
-            _ if self.admits_anyone => return Ok(Principal::operator()),
+            _ if self.admits_anyone => return Ok((Principal::operator(), Verifier::Implicit)),
             Credential::Nothing => return Err(Refusal::NoBearer),
-            Credential::Iam(arn) => return Ok(Principal::iam(arn)),
+            Credential::Iam(arn) => return Ok((Principal::iam(arn), Verifier::Implicit)),
             Credential::Bearer(token) => token,
         };
         if let Some(principal) = self.tokens.identify(token, charge)? {
-            return Ok(principal);
+            return Ok((principal, Verifier::Tokens));
         }
         let claims = Claims::unverified(token);
         let named_issuer = claims.as_ref().and_then(|claims| claims.text("iss"));
-        if let Some((_, issuer)) =
-            self.issuers.iter().find(|(issuer, _)| Some(issuer.as_str()) == named_issuer)
+        if let Some(index) = self.issuers.iter().position(|(issuer, _)| Some(issuer.as_str()) == named_issuer)
         {
-            return usable(issuer)?.identify(token, attempt).await;
+            let principal = usable(&self.issuers[index].1)?.identify(token, attempt).await?;
+            return Ok((principal, Verifier::Issuer(index)));
         }
         let reviewed = match &self.cluster {
             Some(cluster) => usable(cluster)?.identify(token, attempt, charge).await,
@@ -157,7 +206,8 @@ impl Verifiers {
         match reviewed {
             // `exp` is unverified here, which is safe: it can only shorten the time that the result is cached.
             Ok(principal) => {
-                Ok(Principal { expiry: claims.and_then(|claims| claims.time("exp")), ..principal })
+                let expiry = claims.and_then(|claims| claims.time("exp"));
+                Ok((Principal { expiry, ..principal }, Verifier::Cluster))
             }
             // It may be the static token whose secret could not be read, so answer 503 rather than 401.
             Err(Refusal::InvalidToken(_)) if let Some(fault) = &self.unreadable_token => {

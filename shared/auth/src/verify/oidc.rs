@@ -1,5 +1,6 @@
 //! JWT access tokens from an OpenID provider.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use fairlead_base::clock;
@@ -22,11 +23,11 @@ pub(super) struct Issuer {
     config: Oidc,
     audience: Option<String>,
     client_ids: Vec<String>,
-    keys: KeySource,
+    pub(super) keys: Arc<KeySource>,
 }
 
 impl Issuer {
-    pub(super) fn new(config: &Oidc, secrets: &Secrets, keys: KeySource) -> Result<Self, SettingError> {
+    pub(super) fn new(config: &Oidc, secrets: &Secrets, keys: Arc<KeySource>) -> Result<Self, SettingError> {
         let resolve = |setting: &Setting| secrets.parse(setting, |text| Ok(text.trim().to_owned()));
         Ok(Self {
             config: config.clone(),

@@ -1,6 +1,6 @@
 //! References: which function needs which, and what each resolves to.
 
-use fairlead_config::{Role, SecretRef, Secrets, Setting};
+use fairlead_config::{Role, SecretChanges, SecretRef, Secrets, Setting};
 use secrecy::ExposeSecret;
 
 use crate::{STORED, load, provider, refused};
@@ -125,4 +125,36 @@ fn a_resolved_value_meets_the_rule_of_a_literal() {
         [proxy(provider.http_proxy.as_ref()), proxy(None)],
         ["http://own.example/", "http://all.example/"]
     );
+}
+
+#[test]
+fn a_changed_secret_affects_the_providers_that_use_it_directly_or_through_the_file() {
+    let grant = "{type: client_credentials, token_url: 'https://t.example', client_id: a, client_secret: 'env:GRANT'}";
+    let config = load(&format!(
+        "config_version: 2
+external_url: env:URL
+http_proxy: env:PROXY
+signing_key: env:SIGNING
+previous_signing_keys: ['env:PREVIOUS']
+providers:
+  - {{name: plain, url: 'env:PLAIN', headers: {{X-Key: 'env:KEY'}}}}
+  - {{name: proxied, url: 'https://a.example', http_proxy: 'env:OWN', headers: {{X-Key: 'env:KEY'}}}}
+  - {{name: granted, url: 'https://a.example', http_proxy: 'env:OWN', auth: {grant}}}
+  - {{name: signed, url: 'https://a.example', auth: {{type: delegated}}}}"
+    ));
+    let cases: [(_, &[usize]); 8] = [
+        ("PLAIN", &[0]),
+        ("KEY", &[0, 1]),
+        ("OWN", &[1, 2]),
+        ("GRANT", &[2]),
+        ("PROXY", &[0, 2, 3]),
+        ("SIGNING", &[3]),
+        ("URL", &[3]),
+        ("PREVIOUS", &[]),
+    ];
+    for (name, affected) in cases {
+        let (before, mut after) = (Secrets::default(), Secrets::default());
+        after.insert(SecretRef::Env(name.into()), Ok("new".into()));
+        assert_eq!(SecretChanges::new(&config, &before, &after).providers(), affected, "{name}");
+    }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use fairlead_base::{KeySource, Sealer, random_bytes};
-use fairlead_config::{Config, SecretRef, Secrets, Setting};
+use fairlead_config::{Config, SecretChanges, SecretRef, Secrets, Setting};
 use futures_util::future::join;
 use secrecy::{ExposeSecret, SecretString};
 
@@ -31,6 +31,10 @@ impl StateKey {
         let others: KeySource = Arc::new(move || Box::pin(versions(Arc::clone(&sources), reference.clone())));
         let sealer = |key: &str| Config::state_key_rule(key).map(|()| Sealer::new(key, others));
         secrets.parse(&self.setting, sealer).map_err(StartError::at("state_key"))
+    }
+
+    pub fn is_affected_by(&self, changes: SecretChanges) -> bool {
+        changes.affect(&self.setting)
     }
 
     /// Whether no other process can have it.

@@ -5,6 +5,7 @@ mod front_doors;
 mod isolation;
 mod kubernetes;
 mod oidc;
+mod rotation;
 mod tenants;
 
 use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};
