@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use http::Method;
 use serde_json::{Value, json};
@@ -26,6 +27,7 @@ pub struct Provider {
     resources: Vec<String>,
     templates: Vec<String>,
     hooks: Vec<Hook>,
+    latency: Box<dyn Fn() -> Duration + Send + Sync>,
     open: Mutex<Sessions>,
 }
 
@@ -62,6 +64,7 @@ impl Provider {
             resources: Vec::new(),
             templates: Vec::new(),
             hooks: Vec::new(),
+            latency: Box::new(|| Duration::ZERO),
             open: Mutex::default(),
         }
     }
@@ -78,6 +81,11 @@ impl Provider {
 
     pub fn page_size(self, page_size: usize) -> Self {
         Self { page_size, ..self }
+    }
+
+    /// Holds back every reply, a refusal too, for the time that `latency` gives.
+    pub fn latency(self, latency: impl Fn() -> Duration + Send + Sync + 'static) -> Self {
+        Self { latency: Box::new(latency), ..self }
     }
 
     pub fn instructions(self, text: &str) -> Self {
@@ -155,6 +163,7 @@ impl Provider {
         refusal
             .or_else(|| self.hooks.iter().find_map(|hook| hook(request)))
             .unwrap_or_else(|| self.built_in(request))
+            .after((self.latency)())
     }
 
     fn is_modern(&self) -> bool {

@@ -74,9 +74,9 @@ impl Reply {
         Self { body: body.into(), ..self }
     }
 
-    /// Holds back the head.
+    /// Holds back the head for this much longer.
     pub fn after(self, delay: Duration) -> Self {
-        Self { delay, ..self }
+        Self { delay: self.delay.saturating_add(delay), ..self }
     }
 
     /// Compresses the body, but not the steps that follow it.

@@ -3,61 +3,84 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use fairlead_testkit::{Answer, Client, Door, Process};
+use fairlead_testkit::{Answer, Door, Process};
+use futures_util::future::join_all;
 use rand::RngExt;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
+use reqwest::RequestBuilder;
 use serde_json::json;
 use tokio::time::sleep;
 
+use super::actor::{Actor, Current, Identity, Kind};
+use super::judge::{HARPOON, SESSION_LOST, STATEFUL, STEADY, Write, is_unverified, judge_list};
 use super::tally::Tally;
-use super::world::{PRIVATE, Site, User, World};
+use super::world::{PRIVATE, Site, World};
 
 pub(super) struct Lane<'a> {
     world: &'a World,
     site: &'a Site,
+    actors: Vec<&'a Actor>,
     random: StdRng,
-    /// Numbers the writes, uniquely across lanes.
-    last_write: u64,
+    /// Numbers the writes and conversations, uniquely across lanes.
+    last_number: u64,
     tally: Tally,
 }
 
-/// What happens to a lane's Lambda instance.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Mishaps {
-    None,
-    FreezesAndKills,
+#[derive(Clone, Copy)]
+pub(super) struct Workload {
+    pub(super) calls: usize,
+    /// The mean life of a conversation, in calls.
+    pub(super) conversation_calls: u32,
+    /// Whether instances are frozen and killed, and providers lose their sessions and connections.
+    pub(super) has_mishaps: bool,
 }
 
-const STEADY: &str = "steady__write";
-pub(super) const TOOLS: [&str; 5] = [STEADY, STEADY, "moody__write", "stateful__write", "harpoon__write"];
+const MOODY: &str = "moody__write";
+pub(super) const TOOLS: [&str; 6] = [STEADY, STEADY, MOODY, STATEFUL, STATEFUL, HARPOON];
+pub(super) const WARNED: &str = "warned";
 
 impl<'a> Lane<'a> {
     pub(super) fn new(world: &'a World, site: &'a Site, number: u64) -> Self {
-        let last_write = (number + 1) << 32;
-        Self { world, site, random: world.faults.random(last_write), last_write, tally: Tally::default() }
+        let last_number = (number + 1) << 32;
+        let actors = world.actors.iter().filter(|actor| uses(world, site, actor)).collect();
+        Self {
+            world,
+            site,
+            actors,
+            random: world.faults.random(last_number),
+            last_number,
+            tally: Tally::default(),
+        }
     }
 
-    pub(super) async fn run(&mut self, calls: usize, mishaps: Mishaps) -> Tally {
-        for _ in 0..calls {
-            let user = self.world.users.choose(&mut self.random).unwrap();
+    pub(super) async fn run(&mut self, workload: Workload) -> Tally {
+        for _ in 0..workload.calls {
+            let actor = *self.actors.choose(&mut self.random).unwrap();
             let tool = *TOOLS.choose(&mut self.random).unwrap();
-            let is_legacy = self.random.random();
-            let client = if is_legacy { user.legacy.lock().unwrap().clone() } else { user.modern.clone() };
-            let client = client.via(&self.site.gateway);
-            let outcome = match self.random.random_range(0..1000) {
-                0..20 => list(&client, user).await,
-                _ => self.write(&client, user, tool).await,
-            };
-            self.tally.note(outcome);
-            // A session whose handshake met a fault has nothing to lose, and would last the whole run.
-            let restarts = self.random.random_ratio(1, 200);
-            if outcome == "session lost" || is_legacy && restarts {
-                self.reconnect(client, user).await;
+            match self.random.random_range(0..100) {
+                0..2 => self.list(actor).await,
+                _ if tool != STATEFUL => self.write(actor, tool).await,
+                roll => self.write_with_state(actor, roll < 20).await,
             }
-            if mishaps == Mishaps::FreezesAndKills {
+            if self.random.random_ratio(1, workload.conversation_calls) && actor.kind == Kind::Conversation {
+                self.reconnect(actor, &mut *actor.current.lock().await).await;
+            }
+            if workload.has_mishaps {
                 self.tempt_fate().await;
             }
+        }
+        std::mem::take(&mut self.tally)
+    }
+
+    /// Conversations that each leave all they can behind: a list, and a session that had to be replaced.
+    pub(super) async fn abandon_conversations(&mut self, count: usize) -> Tally {
+        let actor = *self.actors.iter().find(|actor| actor.kind == Kind::Conversation).unwrap();
+        for _ in 0..count {
+            self.reconnect(actor, &mut *actor.current.lock().await).await;
+            self.world.lose_sessions();
+            self.write_with_state(actor, false).await;
+            self.list(actor).await;
         }
         std::mem::take(&mut self.tally)
     }
@@ -70,8 +93,7 @@ impl<'a> Lane<'a> {
         self.site.steady.close_connections().await;
         process.signal("CONT");
         self.tally.note("freezes");
-        let user = &self.world.users[0];
-        assert_eq!(self.write(&user.modern.via(&self.site.gateway), user, STEADY).await, STEADY);
+        self.write(&self.world.actors[0], STEADY).await;
     }
 
     async fn tempt_fate(&mut self) {
@@ -79,28 +101,37 @@ impl<'a> Lane<'a> {
         let pause = self.random.random_range(0..3000);
         match self.random.random_range(0..1000) {
             0..20 if is_lambda => self.freeze(Duration::from_micros(pause * 10)).await,
-            20..25 if is_lambda => self.kill_during_a_write(Duration::from_micros(pause)).await,
-            25..27 => self.world.stateful.forget_sessions(),
-            27..29 => self.world.stateful.close_connections().await,
-            29..31 => self.world.moody.close_connections().await,
+            20..30 if is_lambda => self.kill_during_a_write(Duration::from_micros(pause * 5)).await,
+            30..36 => self.world.lose_sessions(),
+            36..38 => self.world.stateful.close_connections().await,
+            38..40 => self.world.moody.close_connections().await,
             _ => {}
         }
     }
 
     async fn kill_during_a_write(&mut self, delay: Duration) {
-        let (user, process) = (&self.world.users[0], self.process());
-        let client = user.modern.via(&self.site.gateway);
+        let victim = *self.actors.choose(&mut self.random).unwrap();
+        let tool = *[MOODY, STATEFUL].choose(&mut self.random).unwrap();
+        let (mut current, process) = (victim.current.lock().await, self.process());
+        let (_, request) = self.prepare(self.site, victim, &current.identity, tool);
         let kill = async {
             sleep(delay).await;
             process.kill();
         };
-        drop(tokio::join!(Answer::try_to(self.prepare(&client, user, "moody__write")), kill));
+        drop(tokio::join!(Answer::try_to(request), kill));
+        if tool == STATEFUL {
+            current.belief.forget();
+        }
+        drop(current);
         self.tally.note("kills");
+
         // A replacement that cannot read its secrets reports an init error, and Lambda starts another.
+        let actor = &self.world.actors[0];
         for _ in 0..20 {
-            let answer = Answer::to(self.prepare(&client, user, STEADY)).await;
+            let (write, request) = self.prepare(self.site, actor, &actor.identity().await, STEADY);
+            let answer = Answer::to(request).await;
             if answer.status == 200 {
-                return assert_eq!(answer.text(), self.receipt(user));
+                return assert_eq!(write.judge(&answer).0, STEADY);
             }
             assert!(answer.status == 502 && answer.body.contains("secretsmanager:keys"), "{answer:?}");
             self.tally.note("failed starts");
@@ -108,45 +139,79 @@ impl<'a> Lane<'a> {
         panic!("no replacement starts");
     }
 
-    /// The tool's name if it ran and its answer arrived, or else what went wrong.
-    async fn write(&mut self, client: &Client, user: &User, tool: &'static str) -> &'static str {
-        let (request, start) = (self.prepare(client, user, tool), Instant::now());
-        let answer = Answer::to(request).await;
-        if let Some(excuse) = excuse(&answer, client, user) {
-            return excuse;
-        }
-        if tool == STEADY {
-            self.tally.steady_latencies.push(start.elapsed());
-        } else if answer.result()["isError"] == true {
-            assert!(!answer.body.contains(PRIVATE) && !answer.body.contains("127.0.0.1"), "{answer:?}");
-            return if answer.tool_error().contains("time") { "timed out" } else { "failed" };
-        } else if tool == "harpoon__write" && !answer.text().contains(" for ") {
-            // Whatever an HTTP API says with status 200 is its answer.
-            return "garbled";
-        }
-        assert_eq!(answer.text(), self.receipt(user));
-        tool
+    async fn list(&mut self, actor: &Actor) {
+        let request = actor.identity().await.prepare(&self.site.gateway, "tools/list", json!({}));
+        self.tally.note(judge_list(&Answer::to(request).await, &actor.user));
     }
 
-    fn prepare(&mut self, client: &Client, user: &User, tool: &str) -> reqwest::RequestBuilder {
-        self.last_write += 1;
-        let mut arguments = json!({"number": self.last_write, "user": user.name, "note": PRIVATE});
-        if tool == "harpoon__write" {
+    async fn write(&mut self, actor: &Actor, tool: &'static str) {
+        let (write, request) = self.prepare(self.site, actor, &actor.identity().await, tool);
+        let start = Instant::now();
+        let (outcome, _) = write.judge(&Answer::to(request).await);
+        if outcome == STEADY {
+            self.tally.steady_latencies.push(start.elapsed());
+        }
+        self.tally.note(outcome);
+    }
+
+    /// With `is_raced`, a second call goes to `serve` at the same time, so that both may open or replace a session.
+    async fn write_with_state(&mut self, actor: &Actor, is_raced: bool) {
+        let (world, mut current) = (self.world, actor.current.lock().await);
+        let rival = Some(&world.sites[0]).filter(|serve| is_raced && uses(world, serve, actor));
+        let sites = [self.site].into_iter().chain(rival);
+        let calls = sites.map(|site| self.prepare(site, actor, &current.identity, STATEFUL));
+        let judged = calls.map(async |(write, request)| write.judge(&Answer::to(request).await));
+        let (outcomes, replies): (Vec<_>, Vec<_>) = join_all(judged).await.into_iter().unzip();
+
+        let owner = format!("{} ({:?}) at {:?}", current.identity.owner, actor.kind, self.site.door);
+        assert_eq!(current.belief.update(&replies), Ok(()), "{owner}: {replies:?}");
+        if replies.iter().any(|reply| reply.warned) {
+            let can_keep_state = world.store.is_some() || actor.kind == Kind::Conversation;
+            assert!(
+                !can_keep_state || world.losses() > current.earlier_losses,
+                "{owner}: a needless warning"
+            );
+            self.tally.note(WARNED);
+        }
+        if outcomes.contains(&SESSION_LOST) {
+            assert!(world.store.is_none() && actor.kind == Kind::Conversation, "{owner}: a needless 404");
+            self.reconnect(actor, &mut current).await;
+        }
+        for outcome in outcomes {
+            self.tally.note(outcome);
+        }
+    }
+
+    fn prepare<'u>(
+        &mut self,
+        site: &Site,
+        actor: &'u Actor,
+        identity: &Identity,
+        tool: &'static str,
+    ) -> (Write<'u>, RequestBuilder) {
+        self.last_number += 1;
+        let mut arguments = json!({"number": self.last_number, "owner": identity.owner, "note": PRIVATE});
+        if tool == HARPOON {
             arguments = json!({"body": arguments});
         }
-        client.prepare("tools/call", json!({"name": tool, "arguments": arguments}))
+        let request =
+            identity.prepare(&site.gateway, "tools/call", json!({"name": tool, "arguments": arguments}));
+        (Write { user: &actor.user, tool, number: self.last_number }, request)
     }
 
-    /// The answer to the latest write, if it ran as `user`.
-    fn receipt(&self, user: &User) -> String {
-        format!("{} for {}", self.last_write, user.bearer)
-    }
-
-    async fn reconnect(&self, mut client: Client, user: &User) {
+    /// Begins a new conversation, and like most clients does not end the old one.
+    async fn reconnect(&mut self, actor: &Actor, current: &mut Current) {
+        let (mut client, losses) = (current.identity.client.via(&self.site.gateway), self.world.losses());
         let answer = client.initialize().await;
-        if excuse(&answer, &client, user).is_none() {
-            assert!(answer.result()["protocolVersion"].is_string());
-            *user.legacy.lock().unwrap() = client;
+        if !is_unverified(&answer, &actor.user) {
+            assert!(
+                answer.result()["protocolVersion"].is_string() && client.session().is_some(),
+                "{answer:?}"
+            );
+            self.last_number += 1;
+            *current =
+                Current::new(actor.kind, client, format!("{} {}", actor.user.name, self.last_number), losses);
+            self.tally.note("conversations");
         }
     }
 
@@ -155,27 +220,10 @@ impl<'a> Lane<'a> {
     }
 }
 
-async fn list(client: &Client, user: &User) -> &'static str {
-    let answer = client.request("tools/list", "{}").await;
-    excuse(&answer, client, user).unwrap_or_else(|| {
-        let result = answer.result();
-        let tools = result["tools"].as_array().unwrap();
-        assert!(tools.iter().any(|tool| tool["name"] == STEADY), "{result}");
-        for tool in tools.iter().filter(|tool| tool["name"] != "harpoon__write") {
-            assert_eq!(tool["description"], *user.bearer);
-        }
-        "listed"
-    })
-}
-
-/// The two cases in which the right answer is not a result.
-fn excuse(answer: &Answer, client: &Client, user: &User) -> Option<&'static str> {
-    match answer.status {
-        503 if user.signs_in => Some("issuer down"),
-        404 if client.session().is_some() => Some("session lost"),
-        _ => {
-            assert_eq!(answer.json()["id"], 1, "{answer:?}");
-            None
-        }
-    }
+/// With no store, `serve` keeps the state of a client with no conversation in its own memory, and is meant to be that
+/// client's only instance. So one application uses `serve`, and the other such clients use the functions.
+fn uses(world: &World, site: &Site, actor: &Actor) -> bool {
+    world.store.is_some()
+        || actor.kind == Kind::Conversation
+        || (actor.kind == Kind::Application("desktop")) == (site.door == Door::Serve)
 }

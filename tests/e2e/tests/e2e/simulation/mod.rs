@@ -3,20 +3,24 @@
 //! The seed fixes each lane's calls, freezes and kills, and the fault that each call meets. How the
 //! lanes interleave is up to the scheduler. Set `SEED` to try another.
 
+mod actor;
 mod faults;
+mod judge;
 mod lane;
+mod model;
+mod soak;
 mod tally;
 mod world;
 
-use std::fs;
 use std::time::Duration;
 
-use fairlead_testkit::{Door, Gateway, Process};
+use fairlead_testkit::{Door, StoreFault};
 use futures_util::future::join_all;
 
-use self::lane::{Lane, Mishaps, TOOLS};
+use self::judge::{SESSION_LOST, STORE_DOWN};
+use self::lane::{Lane, TOOLS, WARNED, Workload};
 use self::tally::Tally;
-use self::world::World;
+use self::world::{Deployment, World};
 
 const DOORS: [Door; 4] = [Door::Serve, Door::HttpApi, Door::RestApiStreaming, Door::FunctionUrl];
 
@@ -25,55 +29,52 @@ const SERVE_LANES: usize = 3;
 
 #[tokio::test(flavor = "multi_thread")]
 async fn short() {
-    simulate(3_000).await;
+    simulate_both(1_000).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "takes minutes: make simulate"]
 async fn long() {
-    simulate(100_000).await;
+    simulate_both(20_000).await;
 }
 
-async fn simulate(calls: usize) {
-    let world = World::start(&DOORS).await;
+/// At the same time, since each spends most of its time waiting.
+async fn simulate_both(calls: usize) {
+    tokio::join!(simulate(Deployment::WithStore, calls), simulate(Deployment::WithoutStore, calls));
+}
+
+async fn simulate(deployment: Deployment, calls: usize) {
+    let world = World::start(&DOORS, deployment).await;
+    world.faults.add_latency();
     let mut lanes = lanes(&world);
-    let calm = run(&mut lanes, calls / 5, Mishaps::None).await;
+    let steady = Workload { calls: calls / 5, conversation_calls: 30, has_mishaps: false };
+    let calm = run(&mut lanes, steady).await;
     assert_eq!(calm.count("failed"), 0, "{calm}");
+    world.audit();
 
     world.faults.set_percent(15);
-    let storm = run(&mut lanes, calls, Mishaps::FreezesAndKills).await;
-    println!("without faults: {calm}\nwith faults: {storm}\nfaults dealt: {:?}", world.faults.dealt());
-    for what in TOOLS.iter().chain(&["failed", "timed out", "freezes", "kills"]) {
+    let storm = run(&mut lanes, Workload { calls, has_mishaps: true, ..steady }).await;
+    println!(
+        "{deployment:?}\nwithout faults: {calm}\nwith faults: {storm}\nfaults dealt: {:?}",
+        world.faults.dealt()
+    );
+    for what in TOOLS.iter().chain(&["failed", "timed out", "freezes", "kills", WARNED]) {
         assert_ne!(storm.count(what), 0, "{what}");
     }
 
     world.faults.set_percent(0);
+    if let Some(store) = &world.store {
+        store.script(|_| Some(StoreFault::Throttle));
+        let outage = run(&mut lanes, Workload { calls: 120, conversation_calls: 1, ..steady }).await;
+        assert_ne!(outage.count(STORE_DOWN), 0, "{outage}");
+        store.recover();
+    } else {
+        assert_ne!(storm.count(SESSION_LOST), 0, "{storm}");
+    }
     // Longer than the gateway keeps an idle connection.
     join_all(lanes.iter_mut().skip(SERVE_LANES).map(|lane| lane.freeze(Duration::from_secs(6)))).await;
     world.audit();
     world.audit_logs();
-}
-
-#[tokio::test(flavor = "multi_thread")]
-#[ignore = "takes minutes: make soak"]
-async fn soak() {
-    let world = World::start(&DOORS).await;
-    let mut lanes = lanes(&world);
-    world.faults.set_percent(1);
-    let mut samples = Vec::new();
-    for tenth in 1..=10 {
-        run(&mut lanes, 100_000, Mishaps::None).await;
-        let sample: Vec<_> = world.sites.iter().map(|site| Usage::of(&site.gateway)).collect();
-        println!("{} calls: {sample:?}", tenth * 100_000);
-        samples.push(sample);
-    }
-    world.audit();
-    // The first two tenths warm the instances up.
-    for ((warm, last), door) in samples[1].iter().zip(&samples[9]).zip(DOORS) {
-        assert!(last.resident_kib <= warm.resident_kib + 2048, "{door:?} grew from {warm:?} to {last:?}");
-        // Connection pools breathe with the calls in flight.
-        assert!(last.descriptors <= warm.descriptors + 16, "{door:?} grew from {warm:?} to {last:?}");
-    }
 }
 
 fn lanes(world: &World) -> Vec<Lane<'_>> {
@@ -81,25 +82,8 @@ fn lanes(world: &World) -> Vec<Lane<'_>> {
     sites.zip(0..).map(|(site, number)| Lane::new(world, site, number)).collect()
 }
 
-async fn run(lanes: &mut [Lane<'_>], calls: usize, mishaps: Mishaps) -> Tally {
-    let each = calls.div_ceil(lanes.len());
-    join_all(lanes.iter_mut().map(|lane| lane.run(each, mishaps))).await.into_iter().sum()
-}
-
-#[derive(Debug)]
-struct Usage {
-    /// Without pages of the executable, which the kernel drops and reloads as it likes.
-    resident_kib: usize,
-    descriptors: usize,
-}
-
-impl Usage {
-    fn of(gateway: &Gateway) -> Self {
-        let process: &Process = &gateway.process();
-        assert_eq!(process.exit_status(), None, "an instance has ended");
-        let status = fs::read_to_string(format!("/proc/{}/status", process.pid())).unwrap();
-        let resident = status.split_once("RssAnon:").unwrap().1.split_whitespace().next().unwrap();
-        let descriptors = fs::read_dir(format!("/proc/{}/fd", process.pid())).unwrap().count();
-        Self { resident_kib: resident.parse().unwrap(), descriptors }
-    }
+/// The lanes share the workload's calls.
+async fn run(lanes: &mut [Lane<'_>], workload: Workload) -> Tally {
+    let each = Workload { calls: workload.calls.div_ceil(lanes.len()), ..workload };
+    join_all(lanes.iter_mut().map(|lane| lane.run(each))).await.into_iter().sum()
 }

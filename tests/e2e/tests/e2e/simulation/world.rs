@@ -1,25 +1,39 @@
 //! The gateways' peers, and what they can testify to afterwards.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use fairlead_testkit::{
-    Client, Door, Era, Gateway, Issuer, Mock, MockProvider, Provider, Reply, Request, Setup, token,
+    Door, DynamoDb, Gateway, Issuer, Mock, MockProvider, Provider, Reply, Request, Setup, token,
 };
 use serde_json::{Value, json};
 
+use super::actor::{Actor, User};
 use super::faults::Faults;
 
 /// Every secret and every argument holds this, and no log may.
 pub(super) const PRIVATE: &str = "private-0123456789abcdef0123456789abcdef";
 
+/// A provider lists one on each page.
+pub(super) const PROVIDER_TOOLS: [&str; 3] = ["first", "second", "write"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Deployment {
+    WithStore,
+    WithoutStore,
+}
+
 pub(super) struct World {
     pub(super) faults: Arc<Faults>,
     pub(super) sites: Vec<Site>,
-    pub(super) users: Vec<User>,
+    pub(super) actors: Vec<Actor>,
+    pub(super) store: Option<DynamoDb>,
     pub(super) stateful: MockProvider,
     pub(super) moody: MockProvider,
+    /// How often `stateful` has forgotten its sessions.
+    losses: AtomicUsize,
     ledger: Arc<Mutex<Ledger>>,
     _peers: (Mock, Issuer),
 }
@@ -31,16 +45,6 @@ pub(super) struct Site {
     pub(super) steady: MockProvider,
 }
 
-pub(super) struct User {
-    pub(super) name: &'static str,
-    pub(super) bearer: String,
-    /// Whether the issuer is needed to verify the bearer.
-    pub(super) signs_in: bool,
-    pub(super) modern: Client,
-    /// Its session is shared by all lanes, and so moves between instances.
-    pub(super) legacy: Mutex<Client>,
-}
-
 /// Mocks only take notes: a panic in one would look like another fault.
 #[derive(Default)]
 struct Ledger {
@@ -50,13 +54,15 @@ struct Ledger {
 }
 
 impl World {
-    pub(super) async fn start(doors: &[Door]) -> Self {
+    pub(super) async fn start(doors: &[Door], deployment: Deployment) -> Self {
         let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap());
-        println!("SEED={seed}");
+        println!("{deployment:?}: SEED={seed}");
         let (faults, ledger) = (Arc::new(Faults::new(seed)), Arc::<Mutex<Ledger>>::default());
+        let pace = faults.clone();
         let provider = |script: Provider, faults: Arc<Faults>| {
-            let (ledger, other_faults) = (ledger.clone(), faults.clone());
+            let (ledger, other_faults, pace) = (ledger.clone(), faults.clone(), pace.clone());
             let provider = script
+                .latency(move || pace.latency())
                 .on("tools/call", move |request| {
                     let arguments = &request.params()["arguments"];
                     write(&ledger, &faults, request, arguments)
@@ -76,12 +82,13 @@ impl World {
                 let arguments = &request.json();
                 write(&ledger, &faults, request, arguments)
                     .unwrap_or_else(|| Reply::text(receipt(request, arguments)))
+                    .after(faults.latency())
             }
         });
         let issuer = Issuer::start();
         // `lambda_runtime` leaks each distinct trace id, and a function restarts once that adds up.
         // Both would hide a leak of the gateway's own.
-        let setup = setup(&moody, &stateful, &api, &issuer)
+        let mut setup = setup(&moody, &stateful, &api, &issuer)
             .env("_X_AMZN_TRACE_ID", "Root=1-6b000000-000000000000000000000001")
             .env("AWS_LAMBDA_FUNCTION_MEMORY_SIZE", 10_240);
         api.stop_recording();
@@ -90,21 +97,47 @@ impl World {
             peer.intercept(move |_| faults.next());
         }
 
+        let store = (deployment == Deployment::WithStore).then(DynamoDb::start);
+        if let Some(store) = &store {
+            store.stop_recording();
+            store.script(faults.clone().store_script());
+            setup = setup.with_dynamodb(store);
+        }
+
         let mut sites = Vec::new();
         for &door in doors {
             let steady = provider(Provider::modern(), Arc::default());
             let gateway = setup.clone().env("STEADY_URL", steady.url()).start(door).await;
             sites.push(Site { door, gateway, steady });
         }
-        let mut users = Vec::new();
+        let mut actors = Vec::new();
         for (name, signs_in) in [("alice", false), ("bob", false), ("carol", true), ("dave", true)] {
             let claims = json!({"sub": name, "aud": "gateway", "groups": ["staff"]});
             let bearer = if signs_in { issuer.token(claims) } else { token(name) };
-            let client = |era| sites[0].gateway.client(era).bearer(&bearer);
-            let (modern, legacy) = (client(Era::Modern), client(Era::Legacy).connect().await.into());
-            users.push(User { name, bearer, signs_in, modern, legacy });
+            let user = User { name, bearer, signs_in };
+            actors.extend(Actor::all_of(&user, &sites[0].gateway).await);
         }
-        Self { faults, sites, users, stateful, moody, ledger, _peers: (api, issuer) }
+        Self {
+            faults,
+            sites,
+            actors,
+            store,
+            stateful,
+            moody,
+            losses: 0.into(),
+            ledger,
+            _peers: (api, issuer),
+        }
+    }
+
+    /// The stateful provider forgets every session, as in a restart.
+    pub(super) fn lose_sessions(&self) {
+        self.losses.fetch_add(1, SeqCst);
+        self.stateful.forget_sessions();
+    }
+
+    pub(super) fn losses(&self) -> usize {
+        self.losses.load(SeqCst)
     }
 
     pub(super) fn audit(&self) {
@@ -115,7 +148,8 @@ impl World {
         for site in &self.sites {
             let output = site.gateway.output();
             assert!(output.contains("steady"), "{:?} logs no calls", site.door);
-            for forbidden in self.users.iter().map(|user| &*user.bearer).chain([PRIVATE, "panicked"]) {
+            for forbidden in self.actors.iter().map(|actor| &*actor.user.bearer).chain([PRIVATE, "panicked"])
+            {
                 assert_eq!(output.lines().find(|line| line.contains(forbidden)), None);
             }
         }
@@ -159,20 +193,29 @@ fn write(ledger: &Mutex<Ledger>, faults: &Faults, request: &Request, arguments: 
         ledger.violations.push(format!("write {number} ran twice"));
     }
     if let Some(session) = request.header("mcp-session-id") {
-        let owner = ledger.session_owners.entry(session.into()).or_insert_with(|| arguments["user"].clone());
-        if *owner != arguments["user"] {
-            ledger.violations.push(format!("{} used {session} of {owner}", arguments["user"]));
+        let owner = ledger.session_owners.entry(session.into()).or_insert_with(|| arguments["owner"].clone());
+        if *owner != arguments["owner"] {
+            ledger.violations.push(format!("{} used {session} of {owner}", arguments["owner"]));
         }
     }
     faults.for_call(number)
 }
 
+/// Says which write ran, for whom, and in which session, if any.
 fn receipt(request: &Request, arguments: &Value) -> String {
-    format!("{} for {}", arguments["number"], request.bearer().unwrap_or_default())
+    let session = request.header("mcp-session-id").map(|id| format!(" in {id}")).unwrap_or_default();
+    format!("{} for {}{session}", arguments["number"], request.bearer().unwrap_or_default())
 }
 
 /// Each caller's list is its own, so one that is served to another shows.
 fn list_for_bearer(request: &Request) -> Option<Reply> {
-    let tool = json!({"name": "write", "description": request.bearer(), "inputSchema": {"type": "object"}});
-    (request.rpc_method() == "tools/list").then(|| request.result(json!({"tools": [tool]})))
+    (request.rpc_method() == "tools/list").then(|| {
+        let page: usize = request.params()["cursor"].as_str().map_or(0, |cursor| cursor.parse().unwrap());
+        let tool = json!({"name": PROVIDER_TOOLS[page], "description": request.bearer(), "inputSchema": {"type": "object"}});
+        let mut result = json!({"tools": [tool]});
+        if page + 1 < PROVIDER_TOOLS.len() {
+            result["nextCursor"] = (page + 1).to_string().into();
+        }
+        request.result(result)
+    })
 }
