@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use fairlead_cache::{Cached, Freshness};
-use fairlead_tools::{Access, CallError, Entry, Listing, LogName, Section, ToolId, Unresolved, policy};
+use fairlead_tools::{CallError, Entry, Listing, LogName, Section, Unresolved, policy};
 use futures_util::future::join;
 
 use crate::catalog::ProviderList;
@@ -42,7 +42,7 @@ pub(crate) async fn named(scope: &Scope<'_>, section: Section, name: &str) -> Re
         _ => return Err(CallError::NotFound.into()),
     };
     let found = async {
-        screen(scope, provider, section, rest)?;
+        check_early(scope, provider, section, rest)?;
         let link = scope.link(provider);
         match look_up(scope, &link, section, name, Freshness::Stale).await {
             // Another instance may have listed what this one has not seen yet.
@@ -62,7 +62,7 @@ async fn unprefixed(scope: &Scope<'_>, section: Section, name: &str) -> Result<L
         {
             let unresolved = |error| Unresolved::new(LogName::unconfirmed(&provider.name, name), error);
             let found = async {
-                screen(scope, provider, section, name)?;
+                check_early(scope, provider, section, name)?;
                 let listed = look_up(scope, &scope.link(provider), section, name, freshness).await?;
                 check(scope, provider, section, &listed.entry().original).map(|()| listed)
             };
@@ -83,7 +83,12 @@ pub(crate) fn may_list_anything(provider: &Provider) -> bool {
 }
 
 /// Refuses what the rules are sure to refuse, before it can cause a request to the provider.
-fn screen(scope: &Scope, provider: &Provider, section: Section, unprefixed: &str) -> Result<(), CallError> {
+fn check_early(
+    scope: &Scope,
+    provider: &Provider,
+    section: Section,
+    unprefixed: &str,
+) -> Result<(), CallError> {
     let renamed = provider.config.tools.iter().find(|(_, tool)| tool.name.as_deref() == Some(unprefixed));
     let original = renamed.filter(|_| section == Section::Tools).map(|(original, _)| original.as_str());
     // Only the list tells the original of an altered name, unless the rules leave nothing to look for.
@@ -94,14 +99,7 @@ fn screen(scope: &Scope, provider: &Provider, section: Section, unprefixed: &str
 }
 
 fn check(scope: &Scope, provider: &Provider, section: Section, original: &str) -> Result<(), CallError> {
-    if policy::allows(scope.caller, section, &provider.name, original) {
-        return Ok(());
-    }
-    if section == Section::Tools {
-        let tool = ToolId { provider: Arc::clone(&provider.name), name: original.into() };
-        policy::check(scope.caller, &Access::Allowed(tool))?;
-    }
-    Err(CallError::NotFound)
+    Ok(policy::check_item(scope.caller, section, &provider.name, original)?)
 }
 
 async fn look_up(
@@ -127,7 +125,9 @@ pub(crate) async fn resource<'u>(
         provider.serves(caller) && policy::allows(caller, Section::Resources, &provider.name, uri)
     };
     let mut candidates: Vec<_> = match aggregate.providers.namespace(caller, Section::Resources, public) {
-        Namespace::Provider(provider, uri) if may_read(provider, uri) => {
+        Namespace::Provider(provider, uri) if provider.is_offered_to(caller) => {
+            check(scope, provider, Section::Resources, uri)
+                .map_err(|denial| Unresolved::new(LogName::provider(&provider.name), denial))?;
             return Ok((scope.link(provider), uri));
         }
         // Links to the web are not rewritten, so any provider may have given this one.

@@ -135,11 +135,6 @@ impl Caller {
     }
 
     /// `tool` is the provider's own name for it; a Harpoon target is `("harpoon", label)`.
-    pub fn may_call(&self, provider: &str, tool: &str) -> bool {
-        self.data.access.policy.allows_tool(provider, tool)
-    }
-
-    /// Decides as [`may_call`](Self::may_call) does, and names the rule that refuses.
     pub fn check_call(&self, provider: &str, tool: &str) -> Result<(), Denial> {
         self.data.access.policy.check_tool(provider, tool)
     }
@@ -154,13 +149,13 @@ impl Caller {
         self.check_not_denied(provider, tool).is_err()
     }
 
-    pub fn may_get_prompt(&self, provider: &str, prompt: &str) -> bool {
-        self.data.access.policy.allows_prompt(provider, prompt)
+    pub fn check_prompt(&self, provider: &str, prompt: &str) -> Result<(), Denial> {
+        self.data.access.policy.check_prompt(provider, prompt)
     }
 
     /// `uri` is the provider's own, or its URI template.
-    pub fn may_read(&self, provider: &str, uri: &str) -> bool {
-        self.data.access.policy.allows_resource(provider, uri)
+    pub fn check_read(&self, provider: &str, uri: &str) -> Result<(), Denial> {
+        self.data.access.policy.check_resource(provider, uri)
     }
 
     pub fn reach(&self, provider: &str) -> Reach {

@@ -17,6 +17,8 @@ pub(crate) enum Reason {
     NotAllowed,
     /// The pattern at this index of `deny` matches.
     Denied(usize),
+    /// One of the two. A prompt or resource is decided by several patterns together.
+    Either,
 }
 
 impl Display for Denial {
@@ -24,6 +26,7 @@ impl Display for Denial {
         match self.reason {
             Reason::NotAllowed => write!(f, "{}.allow", self.owner),
             Reason::Denied(index) => write!(f, "{}.deny[{index}]", self.owner),
+            Reason::Either => f.write_str(&self.owner),
         }
     }
 }

@@ -60,13 +60,6 @@ impl Policy {
         size_of_val(self.0.as_slice())
     }
 
-    pub(crate) fn allows_tool(&self, provider: &str, tool: &str) -> bool {
-        self.0.is_empty() || {
-            let name = [provider, "__", tool].concat();
-            self.0.iter().all(|list| list.allows(|patterns| patterns.tools.matches(&name)))
-        }
-    }
-
     pub(crate) fn check_tool(&self, provider: &str, tool: &str) -> Result<(), Denial> {
         self.check_each_list(provider, tool, |list, name| {
             list.check_deny(name)?;
@@ -91,16 +84,20 @@ impl Policy {
         self.0.iter().try_for_each(|list| check(list, &name))
     }
 
-    pub(crate) fn allows_prompt(&self, provider: &str, prompt: &str) -> bool {
+    pub(crate) fn check_prompt(&self, provider: &str, prompt: &str) -> Result<(), Denial> {
         let (prefix, name) = (prefix(provider), [provider, "__", prompt].concat());
         let listed =
             |patterns: &Patterns| patterns.tools.match_all(&prefix) || patterns.prompts.matches(&name);
-        self.0.iter().all(|list| list.allows(listed))
+        self.check_all(|list| list.allows(listed))
     }
 
-    pub(crate) fn allows_resource(&self, provider: &str, uri: &str) -> bool {
+    pub(crate) fn check_resource(&self, provider: &str, uri: &str) -> Result<(), Denial> {
         let prefix = prefix(provider);
-        self.0.iter().all(|list| list.allows_resource(&prefix, uri))
+        self.check_all(|list| list.allows_resource(&prefix, uri))
+    }
+
+    fn check_all(&self, allows: impl Fn(&AccessList) -> bool) -> Result<(), Denial> {
+        self.0.iter().find(|list| !allows(list)).map_or(Ok(()), |list| Err(list.denial(Reason::Either)))
     }
 
     pub(crate) fn reach(&self, provider: &str) -> Reach {

@@ -20,6 +20,8 @@ pub(crate) struct Reply {
     pub(crate) status: StatusCode,
     pub(crate) headers: HeaderMap,
     pub(crate) body: Bytes,
+    /// Whether the request could change anything.
+    pub(crate) may_have_written: bool,
 }
 
 /// The form of a result, which depends on the tool that was called.
@@ -50,7 +52,11 @@ impl Output for TargetOutput {
         };
         let failure =
             (!reply.status.is_success()).then(|| format!("it answered HTTP {}", reply.status.as_u16()));
-        Shaped { answer: Ok(result.into()), failure }
+        Shaped {
+            answer: Ok(result.into()),
+            failure,
+            may_have_run: reply.may_have_written && reply.status.is_server_error(),
+        }
     }
 }
 

@@ -69,6 +69,12 @@ impl RpcError {
         Self::new(-32001, "Session not found: initialize again").with_status(StatusCode::NOT_FOUND)
     }
 
+    /// How a 2025-era server answers a 2026-era request. Clients of both eras then send `initialize`, which
+    /// not all of them do after the 2026 era's own error for a version.
+    pub fn legacy_only(message: &str) -> Self {
+        Self::malformed(-32000, message)
+    }
+
     pub(crate) fn refusal(status: StatusCode, message: &str) -> Self {
         Self::new(Self::INVALID_REQUEST, message).with_status(status)
     }
@@ -80,7 +86,7 @@ impl RpcError {
     pub(crate) fn header_mismatch(header: &str) -> Self {
         Self::malformed(
             Self::HEADER_MISMATCH,
-            &format!("The {header} header is missing or differs from the body"),
+            &format!("The {header:.128} header is missing or differs from the body"),
         )
     }
 
@@ -93,11 +99,6 @@ impl RpcError {
     #[must_use]
     pub fn with_code(self, code: i64) -> Self {
         Self { code, members: self.members.with("code", code), ..self }
-    }
-
-    #[must_use]
-    pub fn with_message(self, message: &str) -> Self {
-        Self { members: self.members.with("message", message), ..self }
     }
 
     #[must_use]

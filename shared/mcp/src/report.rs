@@ -21,6 +21,8 @@ pub struct Report {
     pub reason: Option<String>,
     /// The place in the configuration of the rule that refused the call.
     pub rule: Option<String>,
+    /// The tool is known to change nothing.
+    pub is_read_only: bool,
     /// The call failed, but not before its tool could have acted.
     pub may_have_run: bool,
     /// The code of the JSON-RPC error that the client got.

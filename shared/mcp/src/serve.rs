@@ -173,7 +173,8 @@ impl<E: Endpoint, F: Fn(&Report) + Sync> Server<E, F> {
         let (mut outcome, mut reply) = Self::reply(&id, method, version, answer, report);
         let limit = self.channel.reply_limit;
         if let Some(json) = reply.json.take_if(|json| !limit.fits(json.text())) {
-            let reason = too_large(method, limit.cost(json.text()), limit.bytes());
+            report.may_have_run = method.has_effects() && !report.is_read_only;
+            let reason = too_large(report.may_have_run, limit.cost(json.text()), limit.bytes());
             (outcome, reply) = Self::reply(&id, method, version, method.failure(&reason), report);
             report.conclude(outcome, reason);
         }
@@ -204,8 +205,8 @@ impl<E: Endpoint, F: Fn(&Report) + Sync> Server<E, F> {
     }
 }
 
-fn too_large(method: Method, size: usize, limit: usize) -> String {
-    let advice = if method.has_effects() {
+fn too_large(has_acted: bool, size: usize, limit: usize) -> String {
+    let advice = if has_acted {
         "The call has run, so repeat it only if that is safe, and ask for less."
     } else {
         "Ask for less."

@@ -18,8 +18,11 @@ pub(crate) fn name<H>(
 pub(crate) fn outcome(report: &mut Report, shaped: &Result<Shaped, CallError>) {
     match shaped {
         Ok(Shaped { failure: None, .. }) => {}
-        Ok(Shaped { failure: Some(reason), answer: Ok(_) }) => report.conclude(Outcome::ToolError, reason),
-        Ok(Shaped { failure: Some(reason), answer: Err(_) }) => report.conclude(Outcome::Error, reason),
+        Ok(Shaped { failure: Some(reason), answer: Ok(_), may_have_run }) => {
+            report.conclude(Outcome::ToolError, reason);
+            report.may_have_run = *may_have_run;
+        }
+        Ok(Shaped { failure: Some(reason), answer: Err(_), .. }) => report.conclude(Outcome::Error, reason),
         Err(CallError::NotFound) => report.conclude(Outcome::Refused, "not found"),
         Err(CallError::Denied(denial)) => {
             report.conclude(Outcome::Refused, "denied by an access rule");

@@ -4,7 +4,7 @@ use fairlead_mcp::{Answer, Method, Report};
 
 use crate::call::ToolCall;
 use crate::error::CallError;
-use crate::source::{Output, ToolSource};
+use crate::source::{Output, Shaped, ToolSource};
 use crate::{audit, policy};
 
 /// Runs one tool call. Every endpoint, dispatch tool and kind of tool comes through here.
@@ -14,14 +14,13 @@ pub async fn call(source: &impl ToolSource, mut call: ToolCall, report: &mut Rep
         let resolved = source.resolve(&mut call).await;
         // The report is named now, so that it is complete even if the client leaves.
         let tool = audit::name(report, resolved)?;
-        let is_read_only = tool.is_read_only;
+        report.is_read_only = tool.is_read_only;
 
         // Policy: whether this caller may make this call.
         let permitted = policy::permit(&call, tool)?;
 
         // Execute: send it to its provider or target.
-        let executed = source.execute(permitted).await;
-        executed.map_err(|error| if is_read_only { error.harmless() } else { error })
+        source.execute(permitted).await
     };
     let executed = executed.await;
     conclude(executed, Method::CallTool, report, || source.not_found(&call))
@@ -35,10 +34,13 @@ pub fn conclude(
     not_found: impl FnOnce() -> Answer,
 ) -> Answer {
     // Shape: turn what came back into an MCP result.
-    let shaped = executed.map(Output::shape);
+    let mut shaped = executed.map(Output::shape);
+    if report.is_read_only {
+        shaped = shaped.map(|shaped| Shaped { may_have_run: false, ..shaped }).map_err(CallError::harmless);
+    }
 
     // Audit: say how it ended, and why.
     audit::outcome(report, &shaped);
 
-    shaped.map_or_else(|error| error.answer(method, not_found), |shaped| shaped.answer)
+    shaped.map_or_else(|error| error.answer(method, not_found), Shaped::into_answer)
 }

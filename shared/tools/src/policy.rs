@@ -36,8 +36,8 @@ pub fn permit_item(
     section: Section,
     provider: &str,
     original: &str,
-) -> Option<PermittedItem> {
-    allows(caller, section, provider, original).then(|| PermittedItem(original.into()))
+) -> Result<PermittedItem, Denial> {
+    check_item(caller, section, provider, original).map(|()| PermittedItem(original.into()))
 }
 
 /// The part of [`permit`] that needs only a name. A source asks first, so that a denied call contacts no one.
@@ -50,12 +50,16 @@ pub fn check(caller: &Caller, access: &Access) -> Result<(), Denial> {
 }
 
 /// Whether the rules give `caller` the item that `provider` knows as `original`.
-pub fn allows(caller: &Caller, section: Section, provider: &str, original: &str) -> bool {
+pub fn check_item(caller: &Caller, section: Section, provider: &str, original: &str) -> Result<(), Denial> {
     match section {
-        Section::Tools => caller.may_call(provider, original),
-        Section::Prompts => caller.may_get_prompt(provider, original),
-        Section::Resources | Section::Templates => caller.may_read(provider, original),
+        Section::Tools => caller.check_call(provider, original),
+        Section::Prompts => caller.check_prompt(provider, original),
+        Section::Resources | Section::Templates => caller.check_read(provider, original),
     }
+}
+
+pub fn allows(caller: &Caller, section: Section, provider: &str, original: &str) -> bool {
+    check_item(caller, section, provider, original).is_ok()
 }
 
 /// Whether a list shows `entry` to `caller`.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fairlead_auth::{Caller, Reach, ToolMode};
 use fairlead_cache::Freshness;
 use fairlead_json::{Json, Object};
-use fairlead_mcp::{Answer, Outcome, Report, Request, RpcError, Version, key};
+use fairlead_mcp::{Answer, Outcome, Report, Request, RpcError, key};
 use fairlead_tools::{LeftOut, Section, policy};
 
 use crate::catalog::Profile;
@@ -18,6 +18,8 @@ const MAX_INSTRUCTIONS: usize = 256 << 10;
 
 /// A client that speaks only the 2026 era sends this header with the value `off`.
 const STEERING: &str = "fairlead-steering";
+const STEERING_ADVICE: &str = "A provider here keeps its state only in a 2025-era session, so use initialize. \
+    A client that cannot may send the header Fairlead-Steering: off";
 
 /// One provider's part in the description.
 pub(super) struct Contribution {
@@ -43,7 +45,7 @@ pub(super) async fn discover(scope: &Scope<'_>, request: &Request<'_>, report: &
             Outcome::Refused,
             format!("steered to the 2025 era by the provider {}", link.provider.name),
         );
-        Err(steering_error(request.version))
+        Err(RpcError::legacy_only(STEERING_ADVICE))
     };
     steer(report)?;
     let contributions =
@@ -52,14 +54,6 @@ pub(super) async fn discover(scope: &Scope<'_>, request: &Request<'_>, report: &
     let is_complete = contributions.iter().all(|contribution| contribution.error.is_none());
     let ttl = if is_complete { scope.aggregate.catalog.ttl().as_millis() } else { 0 };
     Ok(describe(scope.caller, request, &contributions).with("ttlMs", ttl))
-}
-
-fn steering_error(requested: Version) -> RpcError {
-    let legacy: Vec<_> = Version::SERVED.into_iter().filter(|version| !version.is_modern()).collect();
-    RpcError::unsupported_version(requested.as_str(), &legacy).with_message(
-        "A provider here keeps its state only in a 2025-era session, so use initialize. A client that cannot may \
-         send the header Fairlead-Steering: off",
-    )
 }
 
 pub(super) fn describe(

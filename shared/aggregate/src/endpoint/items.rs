@@ -110,8 +110,7 @@ async fn send(
     let (Ok(Item { log_name, .. }) | Err(Unresolved { log_name, .. })) = &item;
     log_name.write_to(&mut exchange.report);
     let Item { link, section, original, .. } = item.map_err(|unresolved| unresolved.error)?;
-    let permitted =
-        permit_item(scope.caller, section, &link.provider.name, &original).ok_or(CallError::NotFound)?;
+    let permitted = permit_item(scope.caller, section, &link.provider.name, &original)?;
     let mut params = request.params.borrowed();
     rename(&mut params, permitted.original());
     let client = ClientContext::new(request, exchange);

@@ -186,6 +186,6 @@ impl Output for ProviderAnswer {
             Ok(result) => result.is_true("isError").then(|| "its tool reported an error".into()),
             Err(error) => Some(format!("it answered with JSON-RPC error {}", error.code())),
         };
-        Shaped { answer: self.answer, failure }
+        Shaped { answer: self.answer, failure, may_have_run: false }
     }
 }

@@ -18,7 +18,7 @@ fn deny_wins_and_rules_only_narrow() {
             {unless: ['group:staff'], deny: [git__get_secret]},
             {for: [bob], deny: ['*']}]",
     );
-    assert!(alice.may_call("git", "get_issue") && alice.may_call("docs", "find"));
+    assert!(alice.check_call("git", "get_issue").is_ok() && alice.check_call("docs", "find").is_ok());
     for (provider, tool) in [
         ("git", "push"),
         ("git", "delete_repo"),
@@ -26,9 +26,9 @@ fn deny_wins_and_rules_only_narrow() {
         ("docs", "get_page"),
         ("gitlab", "get_issue"),
     ] {
-        assert!(!alice.may_call(provider, tool), "{provider}__{tool}");
+        assert!(!alice.check_call(provider, tool).is_ok(), "{provider}__{tool}");
     }
-    assert!(!caller("allow: []").may_call("git", "push"));
+    assert!(!caller("allow: []").check_call("git", "push").is_ok());
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn a_denial_names_the_first_rule_that_refuses() {
         ] {
             let expected = rule.map(|rule| format!("{place}.{rule}"));
             assert_eq!(alice.check_call(provider, tool).err().map(|denial| denial.to_string()), expected);
-            assert_eq!(alice.may_call(provider, tool), rule.is_none());
+            assert_eq!(alice.check_call(provider, tool).is_ok(), rule.is_none());
             let denied = alice.check_not_denied(provider, tool).err().map(|denial| denial.to_string());
             assert_eq!(denied, expected.filter(|rule| rule.contains("deny")));
         }
@@ -62,8 +62,8 @@ fn only_a_whole_provider_brings_its_prompts_and_resources() {
         caller("allow: ['a__*', 'b__get_*', 'prompt:c__review', 'resource:d__*', 'e__*'], deny: ['e*']");
     let granted = |provider| {
         (
-            alice.may_get_prompt(provider, "review"),
-            alice.may_read(provider, "get_x://y"),
+            alice.check_prompt(provider, "review").is_ok(),
+            alice.check_read(provider, "get_x://y").is_ok(),
             alice.reach(provider),
         )
     };
@@ -76,7 +76,7 @@ fn only_a_whole_provider_brings_its_prompts_and_resources() {
         (false, false, Reach::None),
     ];
     assert_eq!(["a", "b", "c", "d", "e", "f"].map(granted), expected);
-    assert!(!alice.may_call("c", "review"));
+    assert!(!alice.check_call("c", "review").is_ok());
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn no_spelling_of_a_uri_escapes_an_allow() {
         "repo://x/y.md",
         "db://rows?table=abc",
     ] {
-        assert!(alice.may_read("p", uri), "{uri}");
+        assert!(alice.check_read("p", uri).is_ok(), "{uri}");
     }
     for tail in [
         "../key",
@@ -103,10 +103,10 @@ fn no_spelling_of_a_uri_escapes_an_allow() {
         "%c0%ae%c0%ae/key",
         "..",
     ] {
-        assert!(!alice.may_read("p", &format!("file:///docs/{tail}")), "{tail}");
+        assert!(!alice.check_read("p", &format!("file:///docs/{tail}")).is_ok(), "{tail}");
     }
     for uri in ["file:///key?.md", "file:///key#.md", "file:///key%00.md", "db://rowsXtable=a"] {
-        assert!(!alice.may_read("p", uri), "{uri}");
+        assert!(!alice.check_read("p", uri).is_ok(), "{uri}");
     }
 }
 
@@ -127,9 +127,12 @@ fn no_spelling_of_a_uri_escapes_a_deny() {
         "file:///private\\a",
         "file:///private",
     ] {
-        assert!(!alice.may_read("p", uri), "{uri}");
+        assert!(!alice.check_read("p", uri).is_ok(), "{uri}");
     }
-    assert!(alice.may_read("p", "file:///etc/keys") && alice.may_read("other", "file:///docs/../etc/key"));
+    assert!(
+        alice.check_read("p", "file:///etc/keys").is_ok()
+            && alice.check_read("other", "file:///docs/../etc/key").is_ok()
+    );
 }
 
 fn patterns() -> impl Strategy<Value = Vec<String>> {
@@ -144,7 +147,7 @@ proptest! {
         let alice = caller(&format!("allow: {allow:?}, deny: {deny:?}"));
         for provider in ["a", "b", "ab"] {
             for name in &names {
-                let granted = [alice.may_call(provider, name), alice.may_get_prompt(provider, name), alice.may_read(provider, name)];
+                let granted = [alice.check_call(provider, name).is_ok(), alice.check_prompt(provider, name).is_ok(), alice.check_read(provider, name).is_ok()];
                 prop_assert_eq!(alice.check_call(provider, name).is_ok(), granted[0]);
                 match alice.reach(provider) {
                     Reach::None => prop_assert_eq!(granted, [false; 3]),

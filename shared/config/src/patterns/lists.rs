@@ -102,7 +102,7 @@ pub(super) fn check_names<'a>(
     }
     let (noun, prefix) = (pattern.kind.noun(), pattern.kind.prefix());
     let mut fix = nearest(glob, names).map_or("remove it".into(), |name| {
-        format!("the nearest name, as rules spell it, is `{prefix}{provider}__{name}`")
+        format!("the nearest name, as rules spell it, is `{prefix}{provider}__{name:.128}`")
     });
     if glob.contains('*') {
         fix = format!("{fix}. A pattern for {noun}s that do not exist yet is written `{prefix}*__{glob}`");

@@ -146,6 +146,22 @@ async fn tool_names(client: &Client) -> Vec<String> {
 }
 
 #[tokio::test]
+async fn a_client_of_both_eras_is_steered_to_the_era_that_keeps_state() {
+    let peers = peers();
+    let gateway = peers.setup.serve().await;
+    let config = StreamableHttpClientTransportConfig::with_uri(format!("{}/mcp", gateway.url()));
+    let transport =
+        StreamableHttpClientTransport::with_client(http_client(), config.auth_header(token("alice")));
+    let lifecycle = ClientLifecycleMode::Auto {
+        preferred_versions: vec![version(Era::Modern)],
+        legacy_version: Some(version(Era::Legacy)),
+    };
+    let client = Watcher::default().serve_with_lifecycle(transport, lifecycle).await.unwrap();
+    assert_eq!(client.peer_info().unwrap().protocol_version, version(Era::Legacy));
+    assert_ne!(tool_names(&client).await.len(), 0);
+}
+
+#[tokio::test]
 async fn either_era_lists_and_calls_both_eras_and_an_api_through_every_door() {
     let peers = peers();
     for door in Door::ALL {

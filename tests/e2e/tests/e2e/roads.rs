@@ -278,3 +278,41 @@ async fn a_write_that_fails_after_its_target_answered_says_that_it_may_have_run(
         assert_eq!(error.ends_with(MAY_HAVE_RUN), method == "POST", "{method} {error}");
     }
 }
+
+#[tokio::test]
+async fn a_status_leaves_open_whether_a_write_ran_on_every_road_or_on_none() {
+    let (provider, api, setup) = start_sources();
+    let gateway = setup.serve().await;
+    gateway.client(Era::Modern).path("/t/list/mcp").tool_names().await;
+    for (status, may_have_run) in [(504, true), (500, true), (429, false), (413, false)] {
+        provider.intercept(move |request| (request.rpc_method() == "tools/call").then(|| Reply::new(status)));
+        api.intercept(move |_| Some(Reply::new(status)));
+        // Harpoon's generic tools give programs the status as data, and not as an error.
+        for road in Road::all().into_iter().filter(|it| it.entry != Entry::HarpoonEndpoint) {
+            let answer = road.call(&gateway, "works").await;
+            assert_eq!(
+                answer.body.contains(MAY_HAVE_RUN),
+                may_have_run && !road.is_read(),
+                "{road:?} {answer:?}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_denied_prompt_or_resource_is_logged_with_its_rule() {
+    let provider = Provider::modern().prompts(["p"]).resources(["file:///r"]).start();
+    let yaml = format!(
+        "providers: [{{name: a, url: '{}'}}]\nserver: {{deny: ['prompt:a__p', 'resource:a__file:///r']}}",
+        provider.url()
+    );
+    for (method, params) in [
+        ("prompts/get", json!({"name": "a__p"})),
+        ("resources/read", json!({"uri": "fairlead://a/file:///r"})),
+    ] {
+        let gateway = Setup::new(&yaml).serve().await;
+        gateway.client(Era::Modern).request(method, params).await.error();
+        let line = gateway.log_with(method).await;
+        assert_eq!((&line["provider"], &line["rule"]), (&json!("a"), &json!("server")), "{line}");
+    }
+}

@@ -1,8 +1,10 @@
 //! The aggregate endpoint, between raw clients and scripted providers.
 
+mod bridge;
 mod cache;
 mod faults;
 mod fidelity;
+mod health;
 mod lists;
 mod locked;
 mod ownership;
@@ -11,6 +13,7 @@ mod rounds;
 mod search;
 mod sessions;
 mod spelling;
+mod stored_sessions;
 mod streaming;
 mod wire;
 

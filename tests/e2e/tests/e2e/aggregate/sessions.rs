@@ -10,7 +10,7 @@ use serde_json::json;
 use super::{eventually, federating, only};
 
 /// `add` raises a counter that each session has to itself.
-fn counter() -> MockProvider {
+pub(super) fn counter() -> MockProvider {
     let counts = Mutex::new(HashMap::<String, u32>::new());
     let add = move |request: &fairlead_testkit::Request| {
         let mut counts = counts.lock().unwrap();
@@ -147,4 +147,59 @@ async fn one_clients_initialize_changes_nothing_for_others() {
     let mut accepted = gateway.client(Era::Legacy);
     assert!(accepted.initialize().await.body.contains("Earlier era.") && accepted.session().is_some());
     assert!(gateway.client(Era::Modern).initialize().await.body.contains("Later era."));
+}
+
+#[tokio::test]
+async fn a_2026_client_is_steered_only_where_a_provider_keeps_state() {
+    let (stateful, stateless) = (counter(), Provider::legacy().start());
+    let cases = [
+        ("name: a", &stateful, 400),
+        ("name: a, sessions: pooled", &stateful, 200),
+        ("name: a", &stateless, 200),
+    ];
+    for (entry, provider, status) in cases {
+        let gateway = federating(&[(entry, provider)], "").serve().await;
+        let client = gateway.client(Era::Modern);
+        assert_eq!(client.request("server/discover", "{}").await.status, status, "{entry}");
+        client.header("fairlead-steering", "off").request("server/discover", "{}").await.result();
+    }
+}
+
+#[tokio::test]
+async fn a_shared_session_serves_every_caller() {
+    let provider = counter();
+    let gateway = federating(&[("name: a, sessions: shared", &provider)], "").serve().await;
+    assert_eq!(gateway.client(Era::Modern).call("a__add", "{}").await.text(), "1");
+    assert_eq!(
+        gateway.client(Era::Legacy).user("bob").connect().await.call("a__add", "{}").await.text(),
+        "2"
+    );
+}
+
+#[tokio::test]
+async fn a_function_with_no_store_warns_a_2026_client_on_every_call() {
+    let provider = counter();
+    let gateway = only(&provider).start(Door::HttpApi).await;
+    for _ in 0..2 {
+        assert!(gateway.client(Era::Modern).call("a__add", "{}").await.notice().is_some());
+    }
+}
+
+#[tokio::test]
+async fn a_server_with_a_heartbeat_gets_no_side_stream_and_no_roots() {
+    let provider =
+        Provider::legacy().tools(["t"]).on("DELETE", |_| Reply::new(200)).on("initialize", |request| {
+            let info = json!({"name": "Playwright", "version": "1"});
+            let result =
+                json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": info});
+            request.result(result).header("mcp-session-id", "s")
+        });
+    let provider = provider.start();
+    let setup = only(&provider);
+    let (one, other) = (setup.serve().await, setup.serve().await);
+    let client =
+        one.client(Era::Legacy).capabilities(json!({"roots": {}, "elicitation": {}})).connect().await;
+    assert_eq!(client.via(&other).call("a__t", "{}").await.text(), "t({})");
+    let declared = provider.received("initialize").pop().unwrap().params()["capabilities"].take();
+    assert_eq!((declared, provider.received("GET").len()), (json!({"elicitation": {}}), 0));
 }

@@ -226,3 +226,15 @@ async fn a_silent_call_gets_keep_alives_wherever_no_status_or_session_is_lost_by
     };
     tokio::join!(calls, late_error, slow_initialize);
 }
+
+#[tokio::test]
+async fn a_tools_own_error_is_kept_when_its_question_could_not_cross() {
+    let question = json!({"jsonrpc": "2.0", "id": 0, "method": "sampling/createMessage", "params": {}});
+    let declined = json!({"isError": true, "content": [{"type": "text", "text": "Card declined"}]});
+    let provider = Provider::legacy().tools(["t"]);
+    let provider =
+        provider.on_call("t", move |it| Reply::sse().event(&question).event(it.response(&declined))).start();
+    let answer = only(&provider).serve().await.client(Era::Modern).call("a__t", "{}").await;
+    assert_eq!(answer.tool_error(), "Card declined");
+    assert!(answer.notice().unwrap().contains("sampling/createMessage"));
+}
