@@ -26,9 +26,9 @@ fn deny_wins_and_rules_only_narrow() {
         ("docs", "get_page"),
         ("gitlab", "get_issue"),
     ] {
-        assert!(!alice.check_call(provider, tool).is_ok(), "{provider}__{tool}");
+        assert!(alice.check_call(provider, tool).is_err(), "{provider}__{tool}");
     }
-    assert!(!caller("allow: []").check_call("git", "push").is_ok());
+    assert!(caller("allow: []").check_call("git", "push").is_err());
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn only_a_whole_provider_brings_its_prompts_and_resources() {
         (false, false, Reach::None),
     ];
     assert_eq!(["a", "b", "c", "d", "e", "f"].map(granted), expected);
-    assert!(!alice.check_call("c", "review").is_ok());
+    assert!(alice.check_call("c", "review").is_err());
 }
 
 #[test]
@@ -103,10 +103,10 @@ fn no_spelling_of_a_uri_escapes_an_allow() {
         "%c0%ae%c0%ae/key",
         "..",
     ] {
-        assert!(!alice.check_read("p", &format!("file:///docs/{tail}")).is_ok(), "{tail}");
+        assert!(alice.check_read("p", &format!("file:///docs/{tail}")).is_err(), "{tail}");
     }
     for uri in ["file:///key?.md", "file:///key#.md", "file:///key%00.md", "db://rowsXtable=a"] {
-        assert!(!alice.check_read("p", uri).is_ok(), "{uri}");
+        assert!(alice.check_read("p", uri).is_err(), "{uri}");
     }
 }
 
@@ -127,7 +127,7 @@ fn no_spelling_of_a_uri_escapes_a_deny() {
         "file:///private\\a",
         "file:///private",
     ] {
-        assert!(!alice.check_read("p", uri).is_ok(), "{uri}");
+        assert!(alice.check_read("p", uri).is_err(), "{uri}");
     }
     assert!(
         alice.check_read("p", "file:///etc/keys").is_ok()
