@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from harness import BIN, HERE, LEGACY, MODERN, NO_STEERING, Lab, free_port
+from harness import BIN, HERE, LEGACY, MODERN, NO_STEERING, Env, Lab, free_port
 
 REQUIREMENTS = HERE / "node_modules/@modelcontextprotocol/conformance/requirements"
 
@@ -35,12 +35,14 @@ def failures(folder: Path) -> dict[str, list[str]]:
     return found
 
 
-def run_suite(lab: Lab, version: str, doors: list[str], provider: dict[str, str], excused: list[str]) -> str:
+def run_suite(
+    lab: Lab, version: str, doors: list[str], provider: dict[str, str], excused: list[str], env: Env | None = None
+) -> str:
     """Returns the score. Any scenario that is not excused must pass, scored or not."""
     port = free_port()
     provider = {"name": "fixture", "prefix": False, **provider}
     lab.configure({"allowed_origins": [f"http://127.0.0.1:{port}"], "providers": [provider]})
-    instances = [lab.gateway(door) for door in doors]
+    instances = [lab.gateway(door, env=env) for door in doors]
     url = lab.round_robin(instances, port, NO_STEERING)
 
     lab.run(["conformance", "server", "--url", url, "--requirements", version, "-o", "out"], check=False)
@@ -68,6 +70,10 @@ def run_suite(lab: Lab, version: str, doors: list[str], provider: dict[str, str]
 )
 def test_as_a_server(lab: Lab, fixture_provider: str, version: str, doors: list[str], excused: list[str], score: str):
     assert run_suite(lab, version, doors, {"url": fixture_provider}, excused) == score
+
+
+def test_as_a_server_with_the_table(lab: Lab, fixture_provider: str, dynalite: dict[str, str]):
+    assert run_suite(lab, LEGACY, THREE_INSTANCES, {"url": fixture_provider}, SUBSCRIPTIONS, dynalite) == "28 of 30"
 
 
 @pytest.mark.parametrize(

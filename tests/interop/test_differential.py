@@ -93,10 +93,17 @@ class Pair:
     def ask(self, method: str, params: Json) -> tuple[Any, Any]:
         """Both sides' messages, with the gateway's names and URIs made the provider's again."""
         through = self.through.exchange(method, publish(params) if self.prefixed else params)
-        text = json.dumps(through)
+        text = json.dumps([*through[:-1], self.without_notice(through[-1])])
         if self.prefixed:
             text = text.replace(f'"name": "{NAME_PREFIX}', '"name": "').replace(f': "{URI_PREFIX}', ': "')
         return steady(self.direct.exchange(method, params)), steady(json.loads(text))
+
+    def without_notice(self, response: Json) -> Json:
+        """With no store, a 2026 client is told in a last block that state may be gone. No other client may be."""
+        content = response.get("result", {}).get("content")
+        if self.through.version == MODERN and content and content[-1].get("_meta") == {"dev.fairlead/notice": True}:
+            assert content.pop()["text"].startswith("[Fairlead]")
+        return response
 
 
 def publish(params: Json) -> Json:
@@ -188,6 +195,7 @@ def test_roots_reach_a_provider_that_asks_on_its_own_stream(gateway: tuple[str, 
 def test_a_link_to_a_resource_of_the_session_can_be_read(pair: Pair):
     """Not compared directly: the provider lets only one session at a time hold a resource of a given name."""
     method, params = call("gzip-file-as-resource", data="data:text/plain,ahoy")
-    [link] = pair.through.request(method, publish(params) if pair.prefixed else params)["result"]["content"]
+    response = pair.through.request(method, publish(params) if pair.prefixed else params)
+    [link] = pair.without_notice(response)["result"]["content"]
     [contents] = pair.through.request("resources/read", {"uri": link["uri"]})["result"]["contents"]
     assert gzip.decompress(base64.b64decode(contents["blob"])) == b"ahoy"
