@@ -20,7 +20,7 @@ const SILENCE: Duration = Duration::from_millis(2200);
 const USUAL_TIMEOUT: Duration = Duration::from_secs(8);
 /// How long a list still waits for a provider that is known to be silent, in case it has recovered.
 const GRACE: Duration = Duration::from_millis(200);
-/// For this long after a timeout the provider is not asked at all.
+/// For this long after a handshake has timed out, no other is tried. A list may hang in one session alone.
 const PAUSE: Duration = Duration::from_secs(5);
 /// For this long after a full timeout, attempts are short, because Lambda bills the wait.
 const SHORT_ATTEMPTS: Duration = Duration::from_mins(1);
@@ -90,7 +90,7 @@ impl Health {
         let health = self.step(step);
         let _turn =
             timeout(self.timeout, health.turns.acquire()).await.map_err(|_| ProviderError::TIMED_OUT)?;
-        let (pending, limit) = self.begin(&health.state)?;
+        let (pending, limit) = self.begin(step)?;
         let started = Instant::now();
         let outcome = ask(started + limit).await;
         if outcome.as_ref().err() == Some(&ProviderError::TIMED_OUT) {
@@ -146,10 +146,11 @@ impl Health {
         configured.max(usual + usual / 2).min(self.timeout)
     }
 
-    fn begin<'a>(&self, shared: &'a Mutex<State>) -> Result<(Pending<'a>, Duration), ProviderError> {
+    fn begin(&self, step: Step) -> Result<(Pending<'_>, Duration), ProviderError> {
+        let shared = &self.step(step).state;
         let mut state = shared.lock();
         let is_within = |time: Option<SystemTime>, limit| time.is_some_and(|time| clock::age(time) < limit);
-        if is_within(state.last_timeout, PAUSE) {
+        if matches!(step, Step::Handshake) && is_within(state.last_timeout, PAUSE) {
             return Err(ProviderError::TIMED_OUT);
         }
         if state.pending == 0 && !is_within(state.last_timeout, FORGET_AFTER) {

@@ -34,6 +34,7 @@ pub(crate) struct Provider {
     pub(crate) config: fairlead_config::Provider,
     pub(crate) tag: ProviderTag,
     pub(crate) health: Health,
+    pub(crate) tasks: BackgroundTasks,
     server: Result<Arc<Server>, ProviderError>,
     credential: Option<Credential>,
     /// Its place among the file's providers.
@@ -70,6 +71,7 @@ impl Provider {
             name: config.name.as_str().into(),
             config: config.clone(),
             tag: ProviderTag::of(&config.name),
+            tasks: parts.tasks.clone(),
             health: Health::new(config.discovery_timeout()),
             server,
             credential,

@@ -16,13 +16,13 @@ const RECENT: Duration = Duration::from_secs(1);
 /// What a reader accepts rather than wait for a fetch. All but `Current` accept a failure from the last second.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Freshness {
-    /// A stale value, but only after a moment's wait for its refresh. For a reader who will not ask again soon.
+    /// Accepts an expired value only if its refresh is slow. For a reader who will not ask again soon.
     Fresh,
-    /// A stale value.
+    /// Accepts an expired value at once.
     Stale,
-    /// Only what was learned in the last second.
+    /// Accepts only what was learned in the last second.
     Recent,
-    /// Nothing.
+    /// Always waits for a fetch.
     Current,
 }
 

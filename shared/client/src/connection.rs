@@ -51,6 +51,10 @@ impl Connection {
             };
             self.learn_from(&error.cause, &session);
             match (error.proof(), request.listener) {
+                // The one repeat is saved for a session that is really new.
+                (Some(NotRun::SessionLost), _) if lost.is_some() && sessions.is_inherited() => {
+                    lost = Some(session)
+                }
                 (proof, _) if !retries.allow(proof) => return Err(error.convert()),
                 (Some(NotRun::SessionLost | NotRun::VersionRefused), _) => lost = Some(session),
                 (Some(NotRun::HeadersRefused), Some(listener)) => {
@@ -97,8 +101,8 @@ impl Connection {
     fn learn_from(&self, error: &ClientError, session: &Session) {
         let server = &self.0.server;
         // A 2025-era session says nothing about the 2026 era of a server that speaks both.
-        let is_telling = session.id.is_none() || server.protocol().is_legacy();
-        if is_telling && server.settings.era != Some(Era::Modern) {
+        let is_about_newest_era = session.id.is_none() || server.protocol().is_legacy();
+        if is_about_newest_era && server.settings.era != Some(Era::Modern) {
             server.protocol_mut().doubt(error);
         }
     }

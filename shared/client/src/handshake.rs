@@ -99,14 +99,17 @@ pub(crate) async fn try_initialize(
     capabilities: &Json<'_>,
     deadline: Instant,
 ) -> Result<Option<Handshake>, ClientError> {
-    let has_issued_sessions = peer.server.protocol().issues_sessions == Some(true);
+    let known = peer.server.protocol();
     match initialize(peer, offer, capabilities, deadline).await {
-        Err(error) if error.suggests_other_era() && !has_issued_sessions => {
-            // Other errors could be provoked by one client's capabilities, so they are not remembered.
+        Err(error) if error.suggests_other_era() && known.issues_sessions != Some(true) => {
+            // Other errors could be provoked by one client's capabilities, or come from a proxy in an outage.
             if let ClientError::Version
             | ClientError::Rpc(RpcError::METHOD_NOT_FOUND | RpcError::HEADER_MISMATCH) = error
             {
                 peer.server.protocol_mut().issues_sessions = Some(false);
+            } else if !known.version.is_some_and(Version::is_modern) {
+                discover(peer, deadline).await.or(Err(error))?;
+                peer.server.protocol_mut().version = Some(Version::MODERN);
             }
             Ok(None)
         }

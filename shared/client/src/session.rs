@@ -35,6 +35,11 @@ pub trait SessionSource: Sync {
         lost: Option<&Session>,
         deadline: Instant,
     ) -> impl Future<Output = Result<Session, Self::Error>> + Send;
+
+    /// Whether the last session that it gave was opened by another instance, perhaps long ago.
+    fn is_inherited(&self) -> bool {
+        false
+    }
 }
 
 /// This very session, or none.

@@ -106,6 +106,11 @@ impl RpcError {
         Self { members: self.members.with("data", data), ..self }
     }
 
+    pub(crate) fn with_remark(self, remark: &str) -> Self {
+        let message = format!("{}\n{remark}", self.message());
+        Self { members: self.members.with("message", &*message), ..self }
+    }
+
     fn with_status(self, status: StatusCode) -> Self {
         Self { status: Some(status), ..self }
     }

@@ -35,12 +35,15 @@ impl ToolResult {
 /// Marks a content block as the gateway's own, in its `_meta`.
 pub const NOTICE_KEY: &str = "dev.fairlead/notice";
 
-/// Adds a remark of the gateway's to a tool's result, as a text block after the tool's own.
-pub fn add_notice(result: &mut Object, text: &str) {
-    let block = Object::new().with("type", "text").with("text", &*format!("[Fairlead] {text}"));
+/// Adds a remark of the gateway's: to a tool's result as its last text block, or to an error's message.
+pub fn add_notice(answer: Answer, text: &str) -> Answer {
+    let text = format!("[Fairlead] {text}");
+    let mut result = answer.map_err(|error| error.with_remark(&text))?;
+    let block = Object::new().with("type", "text").with("text", &*text);
     let mut content = result.items("content");
     content.push(block.with("_meta", Object::new().with(NOTICE_KEY, true)).into());
     result.set("content", Json::array(&content));
+    Ok(result)
 }
 
 impl From<ToolResult> for Object<'static> {

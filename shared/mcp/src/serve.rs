@@ -150,7 +150,10 @@ impl<E: Endpoint, F: Fn(&Report) + Sync> Server<E, F> {
             Ok(_) if is_lost => return reported.fail(None, &RpcError::session_not_found(), Version::MODERN),
             Ok(message) => {
                 Box::pin(self.endpoint.accept(message, &mut reported.exchange)).await;
-                return reported.finish(Outcome::Ok, Reply::empty(StatusCode::ACCEPTED));
+                let is_delivered = reported.exchange.report.outcome != Some(Outcome::Unavailable);
+                let status =
+                    if is_delivered { StatusCode::ACCEPTED } else { StatusCode::SERVICE_UNAVAILABLE };
+                return reported.finish(Outcome::Ok, Reply::empty(status));
             }
             Err(error) => return reported.fail(salvage_id(text).as_ref(), &error, Version::MODERN),
         };

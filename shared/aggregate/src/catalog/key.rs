@@ -15,16 +15,25 @@ pub(super) struct Key {
     section: Option<Section>,
     credential: Option<Digest>,
     session_owner: Option<Digest>,
+    /// Learned in the 2025 era from a provider that may also speak the 2026 era, and describe itself differently there.
+    is_for_conversations: bool,
 }
 
 impl Key {
-    pub(super) fn profile(ProviderLink { provider, caller, .. }: &ProviderLink) -> Self {
+    pub(super) fn profile(
+        ProviderLink { provider, caller, .. }: &ProviderLink,
+        in_conversation: bool,
+    ) -> Self {
+        let protocol = provider.protocol();
         let credential = provider.config.depends_on_caller().then(|| *caller.credential_id());
         Self {
             provider: (provider.id, Arc::clone(&provider.name)),
             section: None,
             credential,
             session_owner: None,
+            is_for_conversations: in_conversation
+                && protocol.version.is_none()
+                && protocol.issues_sessions.is_some(),
         }
     }
 
@@ -35,7 +44,7 @@ impl Key {
             Owner::Client(owner) => Some(owner.digest()),
             Owner::Caller(caller) => Some(caller),
         };
-        Self { section: Some(section), session_owner, ..Self::profile(link) }
+        Self { section: Some(section), session_owner, ..Self::profile(link, false) }
     }
 
     pub(super) fn provider_name(&self) -> &str {

@@ -17,8 +17,8 @@ use fairlead_cache::{Cached, FetchError, Freshness, RefreshCache, Value};
 use fairlead_client::{Handshake, Session};
 use fairlead_config::{Config, ToolPatterns};
 use fairlead_json::{Json, Object};
+use fairlead_mcp::Version;
 use fairlead_tools::Section;
-use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout_at};
 
 use self::budget::ListBudget;
@@ -32,7 +32,7 @@ use crate::error::ProviderError;
 use crate::health::{Step, Wait};
 use crate::link::ProviderLink;
 use crate::provider::Provider;
-use crate::sessions::{Owner, Sessions};
+use crate::sessions::{Owner, Sessions, handshake};
 
 /// For all cached lists, without their search indexes. The least used are dropped, and fetched again when needed.
 pub(crate) const LIST_BYTES: usize = 40 << 20;
@@ -46,7 +46,6 @@ pub(crate) struct Catalog {
     locked: Vec<LockedViews>,
     budget: ListBudget,
     sessions: Arc<Sessions>,
-    tasks: BackgroundTasks,
     patterns: ToolPatterns,
 }
 
@@ -63,7 +62,6 @@ impl Catalog {
             locked: config.providers.iter().map(|_| LockedViews::default()).collect(),
             budget: ListBudget::default(),
             sessions,
-            tasks: tasks.clone(),
             patterns: ToolPatterns::of(config),
         }
     }
@@ -89,12 +87,13 @@ impl Catalog {
         };
         let (give_up, longest) =
             (provider.health.give_up(Step::Handshake, wait), provider.health.longest_attempt());
-        Ok(self.profiles.get(&Key::profile(link), Freshness::Stale, give_up, (longest, fetch)).await?.value)
+        let key = Key::profile(link, link.client.conversation().is_some());
+        Ok(self.profiles.get(&key, Freshness::Stale, give_up, (longest, fetch)).await?.value)
     }
 
-    /// Whether [`Self::profile`] would answer without waiting.
+    /// Whether [`Self::profile`] would answer a conversation without waiting.
     pub(crate) fn has_profile(&self, link: &ProviderLink) -> bool {
-        link.provider.locked().is_some() || self.profiles.has(&Key::profile(link))
+        link.provider.locked().is_some() || self.profiles.has(&Key::profile(link, true))
     }
 
     /// One of the provider's lists.
@@ -113,10 +112,10 @@ impl Catalog {
         }
         // Whether the provider issues sessions decides who may share its list, so it is met first.
         let protocol = provider.protocol();
-        let is_met = protocol.version.is_some()
+        let is_era_known = protocol.version.is_some()
             || protocol.issues_sessions == Some(true) && link.client.conversation().is_some()
             || Box::pin(self.sessions.exists(link, wait.deadline)).await;
-        if (!is_met || section != Section::Tools)
+        if (!is_era_known || section != Section::Tools)
             && !Box::pin(self.profile(link, wait)).await?.offers(section)
         {
             return constant(Arc::default());
@@ -133,26 +132,14 @@ impl Catalog {
     /// Opens a new conversation's session, and gives the profile that comes with it. `None` if the provider
     /// speaks only the 2026 era. When the wait ends first, the handshake goes on, and its session is closed.
     pub(crate) async fn initialize(
-        self: &Arc<Self>,
+        &self,
         link: &ProviderLink,
         conversation: &Conversation,
         wait: Wait,
     ) -> Result<Option<(Session, Arc<Profile>)>, ProviderError> {
-        let (connection, (done, outcome)) = (link.connection()?, oneshot::channel());
-        let (catalog, own_link) = (Arc::clone(self), link.clone());
-        let (version, capabilities) = (conversation.version, conversation.capabilities.clone());
-        self.tasks.spawn(async move {
-            let initialize =
-                async |deadline| Ok(connection.initialize(version, &capabilities, deadline).await?);
-            let opened = own_link.provider.health.attempt(Step::Handshake, initialize).await;
-            let opened = opened.map(|opened| opened.map(|handshake| catalog.learn(&own_link, handshake)));
-            if let Err(Ok(Some((session, _)))) = done.send(opened) {
-                connection.close_in_background(session);
-            }
-        });
         tokio::select! {
             biased;
-            opened = outcome => opened.unwrap_or(Err(ProviderError::TIMED_OUT)),
+            opened = handshake(link, Some(conversation)) => Ok(opened?.map(|opened| self.learn(link, opened))),
             () = link.provider.health.give_up(Step::Handshake, wait) => Err(ProviderError::TIMED_OUT),
         }
     }
@@ -225,9 +212,8 @@ impl Catalog {
         Handshake { session, description }: Handshake,
     ) -> (Session, Arc<Profile>) {
         let (provider, profile) = (&link.provider, self.share_profile(&description));
-        // A provider that also speaks the 2026 era may describe itself differently there.
-        if provider.protocol().is_legacy() {
-            self.profiles.put(&Key::profile(link), &Ok(Arc::clone(&profile)));
+        if !provider.protocol().version.is_some_and(Version::is_modern) {
+            self.profiles.put(&Key::profile(link, true), &Ok(Arc::clone(&profile)));
         }
         (session, self.locked(provider).profile(provider).unwrap_or(profile))
     }

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use fairlead_auth::{Caller, Reach, ToolMode};
 use fairlead_cache::Freshness;
+use fairlead_client::ClientError;
+use fairlead_config::Sessions;
 use fairlead_json::{Json, Object};
 use fairlead_mcp::{Answer, Outcome, Report, Request, RpcError, key};
 use fairlead_tools::{LeftOut, Section, policy};
@@ -37,20 +39,18 @@ pub(super) async fn discover(scope: &Scope<'_>, request: &Request<'_>, report: &
     let links = scope.links();
     let may_steer =
         request.headers.get(STEERING).is_none_or(|value| !value.as_bytes().eq_ignore_ascii_case(b"off"));
-    let steer = |report: &mut Report| {
-        let Some(link) = links.iter().find(|link| may_steer && link.provider.needs_conversation()) else {
-            return Ok(());
-        };
+    let mut steer = |cause: Option<&ProviderLink>| {
+        let Some(link) = cause.filter(|_| may_steer) else { return Ok(()) };
         report.conclude(
             Outcome::Refused,
             format!("steered to the 2025 era by the provider {}", link.provider.name),
         );
         Err(RpcError::legacy_only(STEERING_ADVICE))
     };
-    steer(report)?;
+    steer(links.iter().find(|link| link.provider.needs_conversation()))?;
     let contributions =
         for_each_provider(&links, |link| Contribution::gather(scope, link.clone(), None)).await;
-    steer(report)?;
+    steer(contributions.iter().find(|it| it.may_need_conversation()).map(|it| &it.link))?;
     let is_complete = contributions.iter().all(|contribution| contribution.error.is_none());
     let ttl = if is_complete { scope.aggregate.catalog.ttl().as_millis() } else { 0 };
     Ok(describe(scope.caller, request, &contributions).with("ttlMs", ttl))
@@ -113,6 +113,15 @@ fn preamble(caller: &Caller) -> String {
 }
 
 impl Contribution {
+    /// A client keeps its era for good, so a provider that is down and has never been met gets the safe one.
+    fn may_need_conversation(&self) -> bool {
+        let provider = &self.link.provider;
+        let is_down = matches!(&self.error, Some(ProviderError::Client(error))
+            if !matches!(error, ClientError::Unauthorized { .. } | ClientError::Credential(_)));
+        let is_unmet = provider.protocol().version.is_none() && provider.protocol().issues_sessions.is_none();
+        provider.needs_conversation() || is_down && is_unmet && provider.config.sessions == Sessions::Client
+    }
+
     /// `handshake` is the outcome of the client's own `initialize` at this provider, if there was one.
     pub(super) async fn gather(
         scope: &Scope<'_>,

@@ -48,7 +48,7 @@ pub(super) async fn initialize(
     }
     // The capabilities in the id are what lets the client answer a 2026-era provider's questions.
     let can_bridge = conversation.answers_questions()
-        && storage.store_for(&conversation).is_some()
+        && storage.can_open_later()
         && links.iter().any(|link| !link.provider.protocol().is_legacy());
     if can_bridge || openings.iter().any(|opening| opening.may_keep_state) {
         exchange.new_session = Some(conversation.seal(&scope.aggregate.sealer, scope.caller));

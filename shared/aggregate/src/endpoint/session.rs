@@ -6,7 +6,7 @@ use fairlead_mcp::{Answer, LogLevel, Message, Outcome, Report, Request, RpcError
 use fairlead_tools::LogName;
 
 use crate::error::ProviderError;
-use crate::forward::{Question, store_answer};
+use crate::forward::{Question, store_answer, store_cancellation};
 use crate::scope::Scope;
 use crate::sessions::Broadcast;
 
@@ -41,6 +41,10 @@ pub(super) async fn deliver(scope: &Scope<'_>, message: Message<'_>, report: &mu
             }
         }
         Message::Notification { method, mut params } => {
+            let cancelled = params
+                .get("requestId")
+                .filter(|_| method == "notifications/cancelled")
+                .map(|id| id.clone().into_owned());
             let is_for_all = match &*method {
                 // It is not known here which provider has the request. The others ignore an unknown id.
                 "notifications/cancelled" => {
@@ -50,6 +54,11 @@ pub(super) async fn deliver(scope: &Scope<'_>, message: Message<'_>, report: &mu
             };
             if is_for_all && let Some(broadcast) = broadcast(scope) {
                 broadcast.notify(&Message::notification(&method, &params)).await;
+            }
+            if let Some(id) = cancelled
+                && let Err(error) = store_cancellation(scope, &id).await
+            {
+                report.conclude(Outcome::Unavailable, error.to_string());
             }
         }
         _ => {}

@@ -42,6 +42,14 @@ impl Record for StoredAnswer {
     const VERSION: u16 = 1;
 }
 
+/// Its presence says that the client has cancelled a request.
+#[derive(Serialize, Deserialize)]
+struct Cancellation;
+
+impl Record for Cancellation {
+    const VERSION: u16 = 1;
+}
+
 impl<'a> Bridge<'a> {
     /// `None` unless the client can be asked, and its answer can get back here.
     pub(super) fn new(scope: &'a Scope, client: &'a ClientContext) -> Option<Self> {
@@ -49,12 +57,7 @@ impl<'a> Bridge<'a> {
             .client
             .conversation()
             .filter(|it| client.outbox.is_streaming() && it.answers_questions())?;
-        Some(Self {
-            scope,
-            client,
-            conversation,
-            store: scope.aggregate.sessions.storage.store_for(conversation)?,
-        })
+        Some(Self { scope, client, conversation, store: scope.aggregate.sessions.storage.common_store()? })
     }
 
     pub(super) fn capabilities(&self) -> &'a Json<'static> {
@@ -94,12 +97,17 @@ impl<'a> Bridge<'a> {
 
     async fn wait_for_answer(&self, id: RandomId, deadline: Instant) -> Result<Json<'static>, String> {
         let (key, (mut pause, longest_pause)) = (key(self.scope.caller, id), POLL);
+        let cancellation = cancellation_key(self.conversation, &self.client.request_id);
         let mut cause = String::new();
         while Instant::now() + pause < deadline {
             sleep_until(Instant::now() + pause).await;
             pause = longest_pause.min(pause * 2);
             // An outage of the store may be over before the person has answered.
-            match self.store.get::<StoredAnswer>(&key, deadline).await {
+            let answer = self.store.get::<StoredAnswer>(&key, deadline).await;
+            if let Ok(Some(_)) = self.store.get::<Cancellation>(&cancellation, deadline).await {
+                return Err("the client cancelled the request".into());
+            }
+            match answer {
                 Ok(Some(stored)) => return stored.value.into_json(),
                 Ok(None) => cause.clear(),
                 Err(error) => cause = format!(" ({error})"),
@@ -127,10 +135,8 @@ pub(crate) async fn store_answer(
     id: RandomId,
     answer: Result<&Object<'_>, &RpcError>,
 ) -> Result<(), StoreError> {
-    let store = scope.client.conversation().and_then(|it| scope.aggregate.sessions.storage.store_for(it));
-    let store = store.ok_or_else(|| {
-        StoreError::Unavailable("another process asked the question, and shares none".into())
-    })?;
+    let store = scope.aggregate.sessions.storage.common_store();
+    let store = store.ok_or_else(|| StoreError::Unavailable("this instance has none".into()))?;
     let key = key(scope.caller, id);
     let put = async |answer| {
         store.put(&key, &answer, Condition::Absent, Some(ANSWER_TIMEOUT), scope.deadline).await
@@ -144,6 +150,20 @@ pub(crate) async fn store_answer(
         Ok(_) | Err(StoreError::Conflict) => Ok(()),
         Err(error) => Err(error),
     }
+}
+
+/// Leaves word for the instance that may be waiting for an answer on behalf of `request`.
+pub(crate) async fn store_cancellation(scope: &Scope<'_>, request: &Json<'_>) -> Result<(), StoreError> {
+    let conversation = scope.client.conversation().filter(|it| it.answers_questions());
+    if let Some((conversation, store)) = conversation.zip(scope.aggregate.sessions.storage.common_store()) {
+        let key = cancellation_key(conversation, request);
+        store.put(&key, &Cancellation, Condition::Any, Some(ANSWER_TIMEOUT), scope.deadline).await?;
+    }
+    Ok(())
+}
+
+fn cancellation_key(conversation: &Conversation, request: &Json) -> Key {
+    Key::new([&b"cancellation"[..], &conversation.id.to_be_bytes(), request.text().as_bytes()], "")
 }
 
 fn key(caller: &Caller, id: RandomId) -> Key {

@@ -10,13 +10,13 @@ use std::sync::Arc;
 
 use fairlead_client::{ReadLimit, Request, RequestId, Response};
 use fairlead_json::Object;
-use fairlead_mcp::{Answer, ClientContext, Method, Mirrors, add_notice};
+use fairlead_mcp::{Answer, ClientContext, Method, Mirrors, NOTICE_KEY, add_notice};
 use fairlead_tools::policy::PermittedItem;
 use fairlead_tools::{CallError, Failure, Output, PermittedCall, Shaped};
 use tokio::time::Instant;
 
 use self::bridge::Bridge;
-pub(crate) use self::bridge::store_answer;
+pub(crate) use self::bridge::{store_answer, store_cancellation};
 use self::errors::NEEDS_MODERN_CLIENT;
 pub(crate) use self::question::Question;
 use self::relay::Relay;
@@ -120,10 +120,13 @@ pub(crate) async fn forward(
         })?;
         let mut result = match answer {
             Ok(result) => result,
-            Err(error) => return answered(errors::translate(error, version, &request, client), Vec::new()),
+            Err(error) => {
+                let answer = errors::translate(error, version, &request, client);
+                return answered(answer, sessions.peek_notice().into_iter().collect());
+            }
         };
         match (result.string("resultType").as_deref(), client.version.is_modern()) {
-            // Only a tool's result reaches the model, so a notice waits for one.
+            // Only a tool's result is sure to reach the model, so a notice is repeated until there is one.
             (None | Some("complete"), _) if method == Method::CallTool => {
                 let refused = relay.refused_question().filter(|_| result.is_true("isError"));
                 let hint =
@@ -131,7 +134,13 @@ pub(crate) async fn forward(
                 let state = sessions.take_notice(scope.deadline).await;
                 return answered(Ok(result), state.into_iter().chain(hint).collect());
             }
-            (None | Some("complete"), _) => {}
+            (None | Some("complete"), _) => {
+                if let Some(notice) = sessions.peek_notice() {
+                    let meta =
+                        result.object("_meta").unwrap_or_default().with(NOTICE_KEY, &*notice).to_json();
+                    result.set("_meta", meta);
+                }
+            }
             (Some("input_required"), true) => owner.seal_request_state(&mut result),
             (Some("task"), true) => owner.seal_task(&mut result),
             (Some("input_required"), false) => {
@@ -177,10 +186,8 @@ impl Output for ProviderAnswer {
         if let (Some(prefix), Ok(result)) = (self.provider.prefix(), &mut self.answer) {
             uri::publish_result(prefix, result);
         }
-        if let Ok(result) = &mut self.answer {
-            for notice in &self.notices {
-                add_notice(result, notice);
-            }
+        for notice in &self.notices {
+            self.answer = add_notice(self.answer, notice);
         }
         let failure = match &self.answer {
             Ok(result) => result.is_true("isError").then(|| "its tool reported an error".into()),

@@ -12,7 +12,7 @@ use futures_util::future::join_all;
 use tokio::time::Instant;
 
 use super::finder::Sessions;
-use super::kept::{optional, set_level};
+use super::kept::{brief, set_level};
 use super::owner::OwnerId;
 use super::record::{ConversationRecord, LIFETIME, SessionRecord};
 use crate::conversation::Conversation;
@@ -71,7 +71,7 @@ impl<'a> Broadcast<'a> {
                 ConversationRecord { log_level: None, has_ended: true },
             );
             if let Err(error) =
-                store.put(&key, &ended, Condition::Any, Some(LIFETIME), optional(self.deadline)).await
+                store.put(&key, &ended, Condition::Any, Some(LIFETIME), brief(self.deadline)).await
             {
                 tracing::warn!("the end of a conversation was not recorded: {error}");
             }
@@ -100,7 +100,7 @@ impl<'a> Broadcast<'a> {
 
     async fn stored_sessions(&self) -> Option<HashMap<String, Session>> {
         let prefix = SessionRecord::key(self.owner, "");
-        let records = self.store()?.list::<SessionRecord>(&prefix, optional(self.deadline)).await.ok()?;
+        let records = self.store()?.list::<SessionRecord>(&prefix, brief(self.deadline)).await.ok()?;
         Some(
             records
                 .iter()

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, timeout_at};
 
 use super::kept::{Kept, KeptSessions, Lookup};
+use super::open;
 use super::owner::{Owner, OwnerId};
 use super::pool::Pool;
 use super::record::Notice;
@@ -46,7 +47,7 @@ impl Sessions {
         let Owner::Client(owner) = Owner::of(link) else { return false };
         let is_sealed = link.client.conversation().is_some_and(|it| it.session(&link.provider.tag).is_some());
         match self.lookup(link, owner, deadline) {
-            Some(lookup) if !is_sealed => self.kept.exists(&lookup).await,
+            Some(lookup) if !is_sealed => self.kept.exists(&lookup).await.unwrap_or(false),
             _ => is_sealed,
         }
     }
@@ -81,9 +82,16 @@ impl SessionFinder<'_> {
         if kept.notice.is_some() {
             Box::pin(sessions.kept.mark_told(&sessions.lookup(link, owner, deadline)?, &kept)).await;
         }
-        let is_scattered = sessions.storage.is_scattered() && kept.session.id.is_some();
+        let is_scattered = link.client.conversation().is_none()
+            && !sessions.storage.can_open_later()
+            && kept.session.id.is_some();
         let notice = kept.notice.or(is_scattered.then_some(Notice::Scattered))?;
         Some(notice.text(&link.provider.name))
+    }
+
+    /// The same for a result that may not reach the model, and so does not count as telling it.
+    pub(crate) fn peek_notice(&self) -> Option<String> {
+        Some(self.found.lock().as_ref()?.1.notice?.text(&self.link.provider.name))
     }
 
     async fn find(
@@ -95,11 +103,7 @@ impl SessionFinder<'_> {
         let Self { sessions, link, .. } = *self;
         let Owner::Client(owner) = owner else { return sessions.pool.get(link, lost).await };
         let own = match (sessions.lookup(link, owner, deadline), link.client.conversation()) {
-            (Some(lookup), _) => sessions.kept.get(&lookup, lost).await.map(|kept| {
-                let session = kept.session.clone();
-                *self.found.lock() = Some((owner, kept));
-                session
-            }),
+            (Some(lookup), _) => self.stored(&lookup, lost).await,
             (None, conversation) => self.sealed(conversation, lost).await,
         };
         match own {
@@ -108,14 +112,25 @@ impl SessionFinder<'_> {
             {
                 sessions.pool.get(link, lost).await
             }
-            // A provider that turns out to need no session does not need the store either.
-            Err(error @ ProviderError::Store(_))
-                if link.provider.protocol().issues_sessions != Some(true) =>
-            {
-                self.stateless().await?.ok_or(error)
-            }
             own => own,
         }
+    }
+
+    async fn stored(&self, lookup: &Lookup<'_>, lost: Option<&Session>) -> Result<Session, ProviderError> {
+        let Self { sessions, link, .. } = *self;
+        // An outage of the store must not stop a provider that turns out to need no session.
+        if link.provider.protocol().issues_sessions != Some(true)
+            && sessions.kept.exists(lookup).await.is_err()
+        {
+            let session = open::session(link, link.client.conversation()).await?;
+            if session.id.is_none() {
+                return Ok(session);
+            }
+            link.connection()?.close_in_background(session);
+        }
+        let kept = sessions.kept.get(lookup, lost).await?;
+        *self.found.lock() = Some((lookup.owner, Arc::clone(&kept)));
+        Ok(kept.session.clone())
     }
 
     /// With no store, a conversation has only the sessions that it began with.
@@ -159,5 +174,9 @@ impl SessionSource for SessionFinder<'_> {
                 .await
                 .unwrap_or(Err(ProviderError::TIMED_OUT)),
         }
+    }
+
+    fn is_inherited(&self) -> bool {
+        self.found.lock().as_ref().is_some_and(|(_, kept)| kept.is_inherited)
     }
 }

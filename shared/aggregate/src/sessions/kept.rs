@@ -11,17 +11,16 @@ use fairlead_base::clock;
 use fairlead_cache::{Bounded, Weighed, bounded};
 use fairlead_client::{Request, Session};
 use fairlead_json::Object;
-use fairlead_mcp::{LogLevel, Method, Version};
+use fairlead_mcp::{LogLevel, Method};
 use fairlead_store::{Condition, Revision, Store, StoreError, Stored};
 use tokio::time::Instant;
 
+use super::open;
 use super::owner::OwnerId;
-use super::pool::{self, Pool};
+use super::pool::Pool;
 use super::record::{ConversationRecord, LIFETIME, Notice, SessionRecord};
 use super::storage::Storage;
-use crate::conversation::Conversation;
 use crate::error::ProviderError;
-use crate::health::Step;
 use crate::link::ProviderLink;
 
 /// Room for about 20,000 sessions. The least used are read from the store again.
@@ -29,7 +28,7 @@ const CACHE_BYTES: usize = 4 << 20;
 /// A record that is read when it is this old is written again, so that a session in use never expires.
 const RENEW_AFTER: Duration = Duration::from_hours(24);
 /// For a store request that the call can do without.
-const OPTIONAL_TIMEOUT: Duration = Duration::from_secs(1);
+const BRIEF_TIMEOUT: Duration = Duration::from_secs(1);
 /// How often an instance may lose the race to record a session. Each loss means that another has one.
 const MAX_RACES: usize = 3;
 
@@ -38,9 +37,12 @@ pub(super) struct KeptSessions(Bounded<CacheKey, Kept>);
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct CacheKey(OwnerId, Arc<str>);
 
+/// A client's own session, as this instance last knew it.
 pub(super) struct Kept {
     pub(super) session: Session,
     pub(super) notice: Option<Notice>,
+    /// Whether it was read from the store, and not opened here.
+    pub(super) is_inherited: bool,
     /// Of its record, if it has one.
     revision: Option<Revision>,
     read_at: SystemTime,
@@ -99,21 +101,21 @@ impl KeptSessions {
     }
 
     /// Whether there is a session, without opening one.
-    pub(super) async fn exists(&self, lookup: &Lookup<'_>) -> bool {
+    pub(super) async fn exists(&self, lookup: &Lookup<'_>) -> Result<bool, StoreError> {
         let key = lookup.cache_key();
         if self.0.contains_key(&key) {
-            return true;
+            return Ok(true);
         }
-        let Ok(Some(found)) = lookup.find(optional(lookup.deadline)).await else { return false };
+        let Some(found) = lookup.find(brief(lookup.deadline)).await? else { return Ok(false) };
         // A lookup that began meanwhile knows at least as much.
-        self.0.get_or_insert_async(&key, async { Ok::<_, ()>(found.into()) }).await.is_ok()
+        Ok(self.0.get_or_insert_async(&key, async { Ok::<_, ()>(found.into()) }).await.is_ok())
     }
 
     /// Records that the model has been given `kept`'s notice. If that fails, it is given again.
     pub(super) async fn mark_told(&self, lookup: &Lookup<'_>, kept: &Kept) {
         let key = lookup.cache_key();
         if let Ok(told) =
-            lookup.record(kept.session.clone(), None, kept.revision, optional(lookup.deadline)).await
+            lookup.record(kept.session.clone(), None, kept.revision, brief(lookup.deadline)).await
             && self.0.remove_if(&key, |cached| cached.revision == kept.revision).is_some()
         {
             self.0.get_or_insert_async(&key, async { Ok::<_, ()>(told.into()) }).await.ok();
@@ -126,7 +128,7 @@ impl Lookup<'_> {
         for _ in 0..MAX_RACES {
             // A sealed session that was replaced is dead, so it is safe to try while the store is down.
             let fallback = self.sealed().filter(|sealed| Some(&sealed.session) != lost);
-            let deadline = if fallback.is_some() { optional(self.deadline) } else { self.deadline };
+            let deadline = if fallback.is_some() { brief(self.deadline) } else { self.deadline };
             let current = match self.find(deadline).await {
                 Ok(Some(current)) if Some(&current.session) != lost => return Ok(current),
                 Ok(current) => current,
@@ -147,7 +149,7 @@ impl Lookup<'_> {
                 .zip(self.link.connection())
                 .for_each(|(unused, it)| it.close_in_background(unused));
             if !matches!(recorded, Err(StoreError::Conflict)) {
-                return Ok(recorded?);
+                return self.unless_ended(recorded?).await;
             }
         }
         Err(StoreError::Conflict.into())
@@ -162,11 +164,17 @@ impl Lookup<'_> {
             value.session.parse().map_err(|_| StoreError::Unreadable("it is no session".into()))?;
         if value.written + RENEW_AFTER.as_secs() < clock::unix_seconds(clock::now())
             && let Ok(renewed) =
-                self.record(session.clone(), value.notice, Some(revision), optional(deadline)).await
+                self.record(session.clone(), value.notice, Some(revision), brief(deadline)).await
         {
-            return Ok(Some(renewed));
+            return Ok(Some(Kept { is_inherited: true, ..renewed }));
         }
-        Ok(Some(Kept { session, notice: value.notice, revision: Some(revision), read_at: clock::now() }))
+        Ok(Some(Kept {
+            session,
+            notice: value.notice,
+            is_inherited: true,
+            revision: Some(revision),
+            read_at: clock::now(),
+        }))
     }
 
     fn sealed(&self) -> Option<Kept> {
@@ -174,33 +182,37 @@ impl Lookup<'_> {
     }
 
     async fn open(&self) -> Result<Session, ProviderError> {
-        match self.link.client.conversation() {
-            Some(conversation) => self.open_for(conversation).await,
+        let Some(conversation) = self.link.client.conversation() else {
             // A `client` provider's pooled session has served only lists, so it is as good as new.
-            None => match self.pool.take(self.link) {
+            return match self.pool.take(self.link) {
                 Some(unused) => Ok(unused),
-                None => pool::open(self.link).await,
-            },
-        }
-    }
-
-    async fn open_for(&self, conversation: &Conversation) -> Result<Session, ProviderError> {
-        let stored = self.store.get(&ConversationRecord::key(self.owner), self.deadline).await?;
-        let ConversationRecord { log_level, has_ended } =
-            stored.map(|stored| stored.value).unwrap_or_default();
-        if has_ended {
-            return Err(ProviderError::ConversationEnded);
-        }
-        let connection = self.link.connection()?;
-        let initialize = async |deadline| {
-            Ok(connection.initialize(conversation.version, &conversation.capabilities, deadline).await?)
+                None => open::session(self.link, None).await,
+            };
         };
-        let handshake = self.link.provider.health.attempt(Step::Handshake, initialize).await?;
-        let session = handshake.map_or(Session::stateless(Version::MODERN), |handshake| handshake.session);
+        let log_level = self.conversation_record().await?.log_level;
+        let session = open::session(self.link, Some(conversation)).await?;
         if let Some(level) = log_level.filter(|_| session.id.is_some()) {
-            connection.request(&session, &set_level(level, optional(self.deadline))).await.ok();
+            self.link.connection()?.request(&session, &set_level(level, brief(self.deadline))).await.ok();
         }
         Ok(session)
+    }
+
+    /// An error if the conversation has ended.
+    async fn conversation_record(&self) -> Result<ConversationRecord, ProviderError> {
+        let stored = self.store.get(&ConversationRecord::key(self.owner), self.deadline).await?;
+        let record: ConversationRecord = stored.map(|stored| stored.value).unwrap_or_default();
+        if record.has_ended { Err(ProviderError::ConversationEnded) } else { Ok(record) }
+    }
+
+    /// A `DELETE` that came while the session was being opened did not find it.
+    async fn unless_ended(&self, kept: Kept) -> Result<Kept, ProviderError> {
+        if self.link.client.conversation().is_some()
+            && let Err(ended @ ProviderError::ConversationEnded) = self.conversation_record().await
+        {
+            self.link.connection()?.close_in_background(kept.session);
+            return Err(ended);
+        }
+        Ok(kept)
     }
 
     fn notice(&self, is_replacement: bool) -> Option<Notice> {
@@ -224,7 +236,7 @@ impl Lookup<'_> {
             SessionRecord { session: session.to_string(), notice, written: clock::unix_seconds(now) };
         let condition = replaces.map_or(Condition::Absent, Condition::Revision);
         let revision = self.store.put(&key, &record, condition, Some(LIFETIME), deadline).await?;
-        Ok(Kept { session, notice, revision: Some(revision), read_at: now })
+        Ok(Kept { session, notice, is_inherited: false, revision: Some(revision), read_at: now })
     }
 
     fn cache_key(&self) -> CacheKey {
@@ -236,13 +248,13 @@ pub(super) fn set_level(level: LogLevel, deadline: Instant) -> Request<'static> 
     Request::new(Method::SetLogLevel, Object::new().with("level", level.to_json()), deadline)
 }
 
-pub(super) fn optional(deadline: Instant) -> Instant {
-    deadline.min(Instant::now() + OPTIONAL_TIMEOUT)
+pub(super) fn brief(deadline: Instant) -> Instant {
+    deadline.min(Instant::now() + BRIEF_TIMEOUT)
 }
 
 impl Kept {
     fn unrecorded(session: Session) -> Self {
-        Self { session, notice: None, revision: None, read_at: clock::now() }
+        Self { session, notice: None, is_inherited: false, revision: None, read_at: clock::now() }
     }
 }
 

@@ -9,6 +9,7 @@
 mod broadcast;
 mod finder;
 mod kept;
+mod open;
 mod owner;
 mod pool;
 mod record;
@@ -16,6 +17,7 @@ mod storage;
 
 pub(crate) use self::broadcast::Broadcast;
 pub(crate) use self::finder::{SessionFinder, Sessions};
+pub(crate) use self::open::handshake;
 pub(crate) use self::owner::Owner;
 pub use self::storage::Instances;
 pub(crate) use self::storage::Storage;

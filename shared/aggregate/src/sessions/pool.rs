@@ -7,8 +7,8 @@ use fairlead_cache::{Bounded, Weighed, bounded};
 use fairlead_client::Session;
 use fairlead_config::Sessions as Mode;
 
+use super::open;
 use crate::error::ProviderError;
-use crate::health::Step;
 use crate::link::ProviderLink;
 
 /// Room for about 30,000 sessions. The least used are dropped, and opened again when needed.
@@ -39,7 +39,8 @@ impl Pool {
         if lost.is_some() {
             self.0.remove_if(&key, |pooled| Some(&pooled.0) == lost);
         }
-        let open = async { Ok::<_, ProviderError>(Arc::new(Pooled(Box::pin(open(link)).await?))) };
+        let open =
+            async { Ok::<_, ProviderError>(Arc::new(Pooled(Box::pin(open::session(link, None)).await?))) };
         let pooled = self.0.get_or_insert_async(&key, open).await?;
         if pooled.0.id.is_none() {
             self.0.remove(&key);
@@ -60,13 +61,6 @@ impl Pool {
     pub(super) fn take(&self, link: &ProviderLink) -> Option<Session> {
         self.0.remove(&PoolKey::of(link)).map(|(_, pooled)| pooled.0.clone())
     }
-}
-
-/// Opens a session that is no client's in particular.
-pub(super) async fn open(link: &ProviderLink) -> Result<Session, ProviderError> {
-    let connection = link.connection()?;
-    let handshake = async |deadline| Ok(connection.handshake(deadline).await?.session);
-    link.provider.health.attempt(Step::Handshake, handshake).await
 }
 
 impl PoolKey {

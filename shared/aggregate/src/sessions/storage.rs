@@ -51,9 +51,9 @@ impl Storage {
         self.is_shared() || self.instances == Instances::One
     }
 
-    /// Whether a client's requests are likely to be spread over instances that each have their own sessions.
-    pub(super) fn is_scattered(&self) -> bool {
-        !self.is_shared() && self.instances == Instances::Many
+    /// The store, if every instance that a client can reach sees it.
+    pub(crate) fn common_store(&self) -> Option<&Store> {
+        self.can_open_later().then_some(&self.store)
     }
 
     /// For a client with no conversation.
@@ -63,9 +63,9 @@ impl Storage {
 
     /// Memory serves only in the process that began the conversation. If two processes each opened a session
     /// for it, its state would be split between them.
-    pub(crate) fn store_for(&self, conversation: &Conversation) -> Option<&Store> {
-        let is_home = conversation.origin == self.process && self.instances != Instances::Many;
-        (self.is_shared() || is_home).then_some(&self.store)
+    pub(super) fn store_for(&self, conversation: &Conversation) -> Option<&Store> {
+        let began_here = conversation.origin == self.process && self.instances != Instances::Many;
+        (self.is_shared() || began_here).then_some(&self.store)
     }
 
     /// Whether a record of this conversation may have been dropped for lack of memory.

@@ -48,6 +48,15 @@ async fn a_2026_providers_question_is_answered_through_the_store() {
     let declared = &provider.calls()[0].params()["_meta"]["io.modelcontextprotocol/clientCapabilities"];
     assert_eq!(declared["elicitation"], json!({}));
 
+    provider.take_requests();
+    let mut events = client.open("tools/call", json!({"name": "a__t"})).await;
+    let question = events.next().await.unwrap();
+    let cancel = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}});
+    client.via(&other).post(cancel).await;
+    client.via(&other).post(accept(&question, "late")).await;
+    assert_eq!(events.next().await.unwrap()["result"]["isError"], true);
+    assert_eq!(provider.calls().len(), 1);
+
     let mute = one.client(Era::Legacy).connect().await;
     assert!(mute.call("a__t", "{}").await.tool_error().contains("needs input from the client"));
 }

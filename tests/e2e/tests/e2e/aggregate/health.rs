@@ -96,3 +96,16 @@ async fn large_paged_lists_all_arrive_when_read_at_once() {
     let list = async |_| gateway.client(Era::Legacy).connect().await.tool_names().await.len();
     assert_eq!(join_all((0..40).map(list)).await, [100; 40]);
 }
+
+#[tokio::test]
+async fn one_stuck_session_does_not_fail_the_others() {
+    let provider = counter();
+    let gateway =
+        InProcess::start(&federating(&[("name: a, discovery_timeout_ms: 1000", &provider)], "")).await;
+    let (stuck, healthy) =
+        (gateway.client(Era::Legacy).connect().await, gateway.client(Era::Legacy).connect().await);
+    provider.intercept(|request| (request.header("mcp-session-id") == Some("session-1")).then(Reply::never));
+    assert!(stuck.tool_names().await.is_empty());
+    gateway.settle().await;
+    assert_eq!(healthy.call("a__add", "{}").await.text(), "1");
+}

@@ -177,11 +177,13 @@ async fn a_shared_session_serves_every_caller() {
 }
 
 #[tokio::test]
-async fn a_function_with_no_store_warns_a_2026_client_on_every_call() {
+async fn instances_with_no_store_warn_a_2026_client_on_every_call() {
     let provider = counter();
-    let gateway = only(&provider).start(Door::HttpApi).await;
-    for _ in 0..2 {
-        assert!(gateway.client(Era::Modern).call("a__add", "{}").await.notice().is_some());
+    for door in [Door::HttpApi, Door::Serve] {
+        let gateway = only(&provider).start(door).await;
+        for _ in 0..2 {
+            assert!(gateway.client(Era::Modern).call("a__add", "{}").await.notice().is_some());
+        }
     }
 }
 
