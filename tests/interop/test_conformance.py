@@ -20,6 +20,8 @@ MID_CALL_REQUESTS = ["elicitation-*", "tools-call-elicitation", "tools-call-samp
 NOTIFICATIONS = ["tools-call-with-logging", "tools-call-with-progress"]
 STREAMED = MID_CALL_REQUESTS + NOTIFICATIONS
 MODERN_ONLY_TOOLS = ["input-required-*", "server-stateless", "tasks-*"]
+# With no store, a function cannot tell an ended session from one that a provider has lost, so lists go on.
+AFTER_DELETE = ["server-session-lifecycle"]
 
 THREE_INSTANCES = ["serve", "function-url-streaming", "rest-api-streaming"]
 
@@ -64,8 +66,8 @@ def run_suite(
         pytest.param(MODERN, THREE_INSTANCES, [], "37 of 37", id="modern-round-robin"),
         pytest.param(MODERN, ["http-api"], NOTIFICATIONS, "36 of 37", id="modern-buffered"),
         pytest.param(LEGACY, ["serve"], SUBSCRIPTIONS, "28 of 30", id="legacy"),
-        pytest.param(LEGACY, THREE_INSTANCES, SUBSCRIPTIONS, "28 of 30", id="legacy-round-robin"),
-        pytest.param(LEGACY, ["http-api"], SUBSCRIPTIONS + STREAMED, "22 of 30", id="legacy-buffered"),
+        pytest.param(LEGACY, THREE_INSTANCES, SUBSCRIPTIONS + AFTER_DELETE, "28 of 30", id="legacy-round-robin"),
+        pytest.param(LEGACY, ["http-api"], SUBSCRIPTIONS + STREAMED + AFTER_DELETE, "22 of 30", id="legacy-buffered"),
     ],
 )
 def test_as_a_server(lab: Lab, fixture_provider: str, version: str, doors: list[str], excused: list[str], score: str):

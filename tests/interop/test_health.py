@@ -20,9 +20,12 @@ def stopped(module_lab: Lab) -> Iterator[str]:
     server.popen.send_signal(signal.SIGCONT)
 
 
-def test_openai_agents_work_beside_a_stopped_provider(lab: Lab, everything: str, stopped: str):
+@pytest.mark.parametrize("door", ["serve", "http-api"])
+def test_openai_agents_work_beside_a_stopped_provider(
+    lab: Lab, everything: str, stopped: str, dynalite: dict[str, str], door: str
+):
     lab.configure({"providers": [{"name": "everything", "url": everything}, {"name": "stopped", "url": stopped}]})
-    gateway = lab.gateway()
+    gateway = lab.gateway(door, env=None if door == "serve" else dynalite)
 
     steps = {"echo": call_step("everything__echo", message="ahoy")}
     seen = lab.converse(OPENAI_AGENTS, gateway.url + "/mcp", "auto", steps)

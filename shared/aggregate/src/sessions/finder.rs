@@ -89,9 +89,11 @@ impl SessionFinder<'_> {
         Some(notice.text(&link.provider.name))
     }
 
-    /// The same for a result that may not reach the model, and so does not count as telling it.
+    /// For an answer that may not reach the model, and so does not count as telling it. Only a certain loss
+    /// is worth altering such an answer for.
     pub(crate) fn peek_notice(&self) -> Option<String> {
-        Some(self.found.lock().as_ref()?.1.notice?.text(&self.link.provider.name))
+        let notice = self.found.lock().as_ref()?.1.notice?;
+        (notice == Notice::Replaced).then(|| notice.text(&self.link.provider.name))
     }
 
     async fn find(

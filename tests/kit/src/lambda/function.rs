@@ -1,3 +1,4 @@
+use std::iter;
 use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
@@ -7,6 +8,10 @@ use tokio::sync::mpsc::unbounded_channel;
 
 use super::{Instance, Posted};
 use crate::Process;
+
+/// Lambda starts another instance at once when all are busy. Waiting keeps a test on its warm instance, on a slow
+/// machine too, unless that is busy for long.
+const IDLE_WAIT: Duration = Duration::from_millis(1500);
 
 /// A function that scales as Lambda's do: an event goes to an idle [`Instance`], or starts a new one.
 #[derive(Clone)]
@@ -81,10 +86,8 @@ impl Function {
 
 impl Fleet {
     async fn acquire(&self) -> Result<Instance, String> {
-        while let Some(instance) = self.idle.lock().unwrap().pop() {
-            if instance.process().exit_status().is_none() {
-                return Ok(instance);
-            }
+        if let Some(instance) = self.take_idle().await {
+            return Ok(instance);
         }
         let mut command = (self.command)();
         for (name, value) in self.door_env.get().into_iter().flatten() {
@@ -96,6 +99,16 @@ impl Fleet {
         self.processes.lock().unwrap().push(instance.process().clone());
         instance.ready().await?;
         Ok(instance)
+    }
+
+    async fn take_idle(&self) -> Option<Instance> {
+        let has_exited = |instance: &Instance| instance.process().exit_status().is_some();
+        let instance = iter::from_fn(|| self.idle.lock().unwrap().pop()).find(|it| !has_exited(it))?;
+        if instance.becomes_idle(IDLE_WAIT).await {
+            return Some(instance);
+        }
+        self.idle.lock().unwrap().insert(0, instance);
+        None
     }
 
     fn release(&self, instance: Instance) {

@@ -47,6 +47,8 @@ struct Api {
     fixed_trace_id: Option<String>,
     current: Mutex<Option<oneshot::Sender<Outcome>>>,
     init: watch::Sender<Option<Result<(), String>>>,
+    /// Whether the function has asked for an event, and has not been given one.
+    is_idle: watch::Sender<bool>,
 }
 
 impl Instance {
@@ -59,6 +61,7 @@ impl Instance {
             fixed_trace_id: variable(command, "_X_AMZN_TRACE_ID"),
             current: Mutex::default(),
             init: watch::Sender::new(None),
+            is_idle: watch::Sender::new(false),
         });
         let shared = api.clone();
         let server = Server::start(Transport::Http, move |request| shared.clone().handle(request));
@@ -82,6 +85,11 @@ impl Instance {
         let init = async { init.wait_for(Option::is_some).await.unwrap().clone().unwrap() };
         let outcome = self.race(init, PATIENCE).await;
         outcome.map_err(|cause| format!("{cause}\n{}{}", self.process.stdout(), self.process.stderr()))
+    }
+
+    /// Whether it asks for an event within `limit`. After a reply it may still be doing background work.
+    pub(super) async fn becomes_idle(&self, limit: Duration) -> bool {
+        tokio::time::timeout(limit, self.api.is_idle.subscribe().wait_for(|is_idle| *is_idle)).await.is_ok()
     }
 
     /// Fails with the error that the function posted, or with the reason why it posted nothing.
@@ -156,8 +164,10 @@ impl Api {
     }
 
     async fn next(&self) -> Reply {
+        self.is_idle.send_replace(true);
         self.init.send_replace(Some(Ok(())));
         let Some(invocation) = self.events.lock().await.recv().await else { return Reply::dropped() };
+        self.is_idle.send_replace(false);
         *self.current.lock().unwrap() = Some(invocation.outcome);
         let number = self.invoked.fetch_add(1, Ordering::Relaxed) + 1;
         let trace_id = format!("Root=1-6b000000-{number:024x};Parent={number:016x};Sampled=0");

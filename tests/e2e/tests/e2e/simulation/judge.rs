@@ -34,7 +34,8 @@ impl Write<'_> {
         let result = answer.result();
         let blocks = result["content"].as_array().unwrap().iter();
         let mut texts: Vec<_> = blocks.filter_map(|block| block["text"].as_str()).collect();
-        let warned = texts.pop_if(|text| text.starts_with("[Fairlead]")).is_some();
+        let warned =
+            texts.pop_if(|text| text.starts_with("[Fairlead]") && text.contains("session")).is_some();
         assert!(!warned || self.tool == STATEFUL, "a warning where there is no state: {answer:?}");
         let (text, mut seen) = (texts.join("\n"), Seen { warned, ..unseen });
 
