@@ -25,7 +25,7 @@ pub(crate) async fn measure(bench: &Bench) -> Result<Vec<Table>> {
     for workload in workloads::all() {
         let Workload { name, work, ask, .. } = workload;
         let on_serve = !matches!(ask, Ask::Iam) && bench.wants(&format!("serve/{name}"));
-        let on_lambda = bench.wants(&format!("lambda/{name}"));
+        let on_lambda = workload.runs_on_lambda && bench.wants(&format!("lambda/{name}"));
         if !on_serve && !on_lambda {
             continue;
         }

@@ -22,6 +22,7 @@ pub(crate) struct Workload {
     pub expected: &'static str,
     /// The same bytes for nginx to relay.
     pub relayed: Option<Relayed>,
+    pub runs_on_lambda: bool,
 }
 
 pub(crate) struct Peers<'a> {
@@ -58,7 +59,15 @@ const LIST_TARGETS: Ask = Ask::Harpoon("list_targets", none);
 const RELAYED_ECHO: Relayed = Relayed::Call("echo", case);
 
 pub(crate) fn all() -> Vec<Workload> {
-    let row = |name, work, config, ask| Workload { name, work, config, ask, expected: DONE, relayed: None };
+    let row = |name, work, config, ask| Workload {
+        name,
+        work,
+        config,
+        ask,
+        expected: DONE,
+        relayed: None,
+        runs_on_lambda: true,
+    };
     let large = Relayed::Call("large", case);
     vec![
         row("call", "Small call, 2026 client", usual, ECHO).against(RELAYED_ECHO),
@@ -79,13 +88,17 @@ pub(crate) fn all() -> Vec<Workload> {
             .expect("body_base64"),
         row("list-targets", "`list_targets` of 10", templates::<10>, LIST_TARGETS).expect("get_case_9"),
         row("sse", "Provider that answers in SSE", |peers| styled(peers, "sse"), ECHO),
-        row("pooled-session", "Provider with a pooled session", |peers| styled(peers, "session"), ECHO),
+        row("pooled-session", "Provider with a pooled session", pooled, ECHO),
         row(
             "sealed-session",
             "Ten sessions sealed for the client",
             |peers| styled(peers, "session"),
             Ask::Legacy,
         ),
+        Workload {
+            runs_on_lambda: false,
+            ..row("stored-session", "A session from an SQLite store, once cached", stored, Ask::Legacy)
+        },
         row("prompt", "`prompts/get`", usual, Ask::Request("prompts/get", || json!({"name": "p0__greet"}))),
         row("resource", "`resources/read`", usual, Ask::FirstResource),
         row("oidc", "Cached OIDC caller", oidc, Ask::People(1)),
@@ -177,6 +190,14 @@ fn usual(peers: &Peers) -> Config {
 
 fn styled(peers: &Peers, style: &str) -> Config {
     Config::new().providers(&peers.upstream.http, style, 10)
+}
+
+fn pooled(peers: &Peers) -> Config {
+    styled(peers, "session").first_provider("sessions", "pooled".into())
+}
+
+fn stored(peers: &Peers) -> Config {
+    styled(peers, "session").set("store", json!({"file": "store.db"}))
 }
 
 fn providers<const COUNT: usize>(peers: &Peers) -> Config {
