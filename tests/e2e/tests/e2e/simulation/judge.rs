@@ -31,11 +31,16 @@ impl Write<'_> {
         if is_unverified(answer, self.user) {
             return (ISSUER_DOWN, unseen);
         }
+        // The provider's own refusal of a lost session, where the gateway could not confirm the loss in time.
+        if self.tool == STATEFUL && answer.json()["error"]["code"] == -32001 {
+            return ("refusal passed on", unseen);
+        }
         let result = answer.result();
         let blocks = result["content"].as_array().unwrap().iter();
         let mut texts: Vec<_> = blocks.filter_map(|block| block["text"].as_str()).collect();
-        let warned =
-            texts.pop_if(|text| text.starts_with("[Fairlead]") && text.contains("session")).is_some();
+        // This notice says that a write may have run, and nothing of state.
+        texts.retain(|text| !text.starts_with("[Fairlead] The call failed"));
+        let warned = texts.pop_if(|text| text.starts_with("[Fairlead]")).is_some();
         assert!(!warned || self.tool == STATEFUL, "a warning where there is no state: {answer:?}");
         let (text, mut seen) = (texts.join("\n"), Seen { warned, ..unseen });
 

@@ -35,7 +35,7 @@ async fn short() {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "takes minutes: make simulate"]
 async fn long() {
-    simulate_both(20_000).await;
+    simulate_both(50_000).await;
 }
 
 /// At the same time, since each spends most of its time waiting.

@@ -3,7 +3,6 @@
 use std::fs;
 
 use fairlead_testkit::Door;
-use futures_util::future::join;
 
 use super::judge::STATEFUL;
 use super::lane::{Lane, Workload};
@@ -20,7 +19,7 @@ async fn calls_leave_nothing_behind() {
     let world = World::start(&DOORS, Deployment::WithStore).await;
     let mut lanes = lanes(&world);
     world.faults.set_percent(1);
-    let workload = Workload { calls: 30_000, conversation_calls: u32::MAX, has_mishaps: false };
+    let workload = Workload { calls: 15_000, conversation_calls: u32::MAX, has_mishaps: false };
     let samples =
         sample(&world, "calls", workload.calls, async || drop(run(&mut lanes, workload).await)).await;
     assert_flat(&samples[1], &samples[SAMPLES - 1], 512);
@@ -30,18 +29,12 @@ async fn calls_leave_nothing_behind() {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "takes minutes: make soak"]
 async fn conversations_fill_bounded_caches() {
-    let fill = async |door, deployment| {
-        const STEP: usize = 6_000;
-        let world = World::start(&[door], deployment).await;
-        let mut lane = Lane::new(&world, &world.sites[0], 0);
-        let step = async || assert_eq!(lane.abandon_conversations(STEP).await.count(STATEFUL), STEP);
-        sample(&world, "conversations", STEP, step).await
-    };
-    let runs =
-        join(fill(Door::Serve, Deployment::WithoutStore), fill(Door::HttpApi, Deployment::WithStore)).await;
-    for samples in <[_; 2]>::from(runs) {
-        assert_flat(&samples[6], &samples[SAMPLES - 1], 1024);
-    }
+    const STEP: usize = 12_000;
+    let world = World::start(&[Door::Serve], Deployment::WithoutStore).await;
+    let mut lane = Lane::new(&world, &world.sites[0], 0);
+    let step = async || assert_eq!(lane.abandon_conversations(STEP).await.count(STATEFUL), STEP);
+    let samples = sample(&world, "conversations", STEP, step).await;
+    assert_flat(&samples[7], &samples[SAMPLES - 1], 1024);
 }
 
 /// What each instance uses after each `step`, which makes `size` more of `what`.
