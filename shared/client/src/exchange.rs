@@ -85,20 +85,24 @@ impl Exchange<'_> {
         match refusal.verdict() {
             Verdict::Answered(error) => Ok(error),
             Verdict::Failed(error) => Err(error),
-            Verdict::Suspected(cause) => refusal.settle(cause, self.probe().await.as_ref()),
+            Verdict::Suspected(cause) => match self.probe().await {
+                // Passed on, the server's words would tell the client that its own session is gone.
+                Err(_) if cause == ClientError::SessionLost => Err(RequestError::may_have_run(cause)),
+                probe => refusal.settle(cause, probe.ok().flatten().as_ref()),
+            },
         }
     }
 
     /// Sends a request that changes nothing, in the same session, and gives its refusal if it is refused.
-    async fn probe(&self) -> Option<Refusal> {
+    async fn probe(&self) -> Result<Option<Refusal>, ClientError> {
         let version = self.session.version;
         let method = if version.is_modern() { Method::Discover } else { Method::Ping };
         let timeout = self.peer.server.settings.probe_timeout;
         let probe = Request::new(method, Object::new(), self.request.deadline.min(Instant::now() + timeout));
-        match self.transmit(&probe).await {
-            Ok(Reply::Refused(refused)) => Some(Refusal::new(refused, &probe, version)),
+        Ok(match self.transmit(&probe).await? {
+            Reply::Refused(refused) => Some(Refusal::new(refused, &probe, version)),
             _ => None,
-        }
+        })
     }
 
     fn read_body(&self, body: &[u8]) -> Result<Answer, ClientError> {

@@ -163,3 +163,15 @@ async fn a_call_that_was_never_sent_does_not_say_that_it_may_have_run() {
     provider.stop().await;
     assert!(!client.call("a__t", "{}").await.tool_error().contains("may have run"));
 }
+
+#[tokio::test]
+async fn a_lost_session_that_cannot_be_confirmed_is_a_tool_error() {
+    let provider = Provider::legacy().sessions().tools(["t"]).start();
+    let gateway = only(&provider).serve().await;
+    let client = gateway.client(Era::Modern);
+    client.tool_names().await;
+    provider.forget_sessions();
+    provider.intercept(|request| (request.rpc_method() == "ping").then(Reply::dropped));
+    assert!(client.call("a__t", "{}").await.tool_error().contains("lost the session; it may have run"));
+    assert_eq!(provider.calls().len(), 1);
+}

@@ -31,7 +31,7 @@ impl Write<'_> {
         if is_unverified(answer, self.user) {
             return (ISSUER_DOWN, unseen);
         }
-        // The provider's own refusal of a lost session, where the gateway could not confirm the loss in time.
+        // The provider's own refusal of a lost session, where a fault made the gateway's probe seem to succeed.
         if self.tool == STATEFUL && answer.json()["error"]["code"] == -32001 {
             return ("refusal passed on", unseen);
         }
