@@ -53,7 +53,7 @@ impl Connection {
             match (error.proof(), request.listener) {
                 // The one repeat is saved for a session that is really new.
                 (Some(NotRun::SessionLost), _) if lost.is_some() && sessions.is_inherited() => {
-                    lost = Some(session)
+                    lost = Some(session);
                 }
                 (proof, _) if !retries.allow(proof) => return Err(error.convert()),
                 (Some(NotRun::SessionLost | NotRun::VersionRefused), _) => lost = Some(session),

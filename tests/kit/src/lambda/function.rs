@@ -1,5 +1,6 @@
 use std::iter;
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
@@ -22,6 +23,7 @@ struct Fleet {
     timeout: Duration,
     door_env: OnceLock<Vec<(&'static str, String)>>,
     idle: Mutex<Vec<Instance>>,
+    waits_when_busy: AtomicBool,
     processes: Mutex<Vec<Arc<Process>>>,
 }
 
@@ -34,8 +36,14 @@ impl Function {
             timeout,
             door_env: OnceLock::new(),
             idle: Mutex::default(),
+            waits_when_busy: AtomicBool::new(false),
             processes: Mutex::default(),
         }))
+    }
+
+    /// From now on an event waits for an instance's background work, so that a test can follow one instance.
+    pub fn wait_when_busy(&self) {
+        self.0.waits_when_busy.store(true, Ordering::Relaxed);
     }
 
     pub fn processes(&self) -> Vec<Arc<Process>> {
@@ -104,7 +112,7 @@ impl Fleet {
     async fn take_idle(&self) -> Option<Instance> {
         let has_exited = |instance: &Instance| instance.process().exit_status().is_some();
         let instance = iter::from_fn(|| self.idle.lock().unwrap().pop()).find(|it| !has_exited(it))?;
-        if instance.becomes_idle(IDLE_WAIT).await {
+        if self.waits_when_busy.load(Ordering::Relaxed) || instance.becomes_idle(IDLE_WAIT).await {
             return Some(instance);
         }
         self.idle.lock().unwrap().insert(0, instance);

@@ -42,8 +42,11 @@ pub(super) const WARNED: &str = "warned";
 
 impl<'a> Lane<'a> {
     pub(super) fn new(world: &'a World, site: &'a Site, number: u64) -> Self {
+        if site.door != Door::Serve {
+            site.gateway.function().wait_when_busy();
+        }
         let last_number = (number + 1) << 32;
-        let actors = world.actors.iter().filter(|actor| uses(world, site, actor)).collect();
+        let actors = world.actors.iter().collect();
         Self {
             world,
             site,
@@ -157,7 +160,7 @@ impl<'a> Lane<'a> {
     /// With `is_raced`, a second call goes to `serve` at the same time, so that both may open or replace a session.
     async fn write_with_state(&mut self, actor: &Actor, is_raced: bool) {
         let (world, mut current) = (self.world, actor.current.lock().await);
-        let rival = Some(&world.sites[0]).filter(|serve| is_raced && uses(world, serve, actor));
+        let rival = Some(&world.sites[0]).filter(|_| is_raced);
         let sites = [self.site].into_iter().chain(rival);
         let calls = sites.map(|site| self.prepare(site, actor, &current.identity, STATEFUL));
         let judged = calls.map(async |(write, request)| write.judge(&Answer::to(request).await));
@@ -218,12 +221,4 @@ impl<'a> Lane<'a> {
     fn process(&self) -> Arc<Process> {
         self.site.gateway.processes().pop().unwrap()
     }
-}
-
-/// With no store, `serve` keeps the state of a client with no conversation in its own memory, and is meant to be that
-/// client's only instance. So one application uses `serve`, and the other such clients use the functions.
-fn uses(world: &World, site: &Site, actor: &Actor) -> bool {
-    world.store.is_some()
-        || actor.kind == Kind::Conversation
-        || (actor.kind == Kind::Application("desktop")) == (site.door == Door::Serve)
 }
