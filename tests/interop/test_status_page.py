@@ -86,6 +86,7 @@ def test_a_visitor_sees_providers_finds_a_tool_calls_it_and_copies_the_setup(
     expect(page.locator("#outcome")).to_contain_text("JSON")
     call(page, '{"a": 2, "b": 40}')
     expect(page.locator("#result")).to_have_text("The sum of 2 and 40 is 42.")
+    expect(page.locator("#outcome")).to_contain_text("[Fairlead]")
 
     page.get_by_label("Client", exact=True).select_option("Cursor")
     page.get_by_role("button", name="Copy").click()

@@ -4,7 +4,8 @@
 /** @typedef {{ publicName: string, title?: string, description?: string }} Offer */
 /** @typedef {{ type?: string, default?: unknown, enum?: unknown[], required?: string[], properties?: Record<string, Schema> }} Schema */
 /** @typedef {{ name: string, title?: string, description?: string, inputSchema?: Schema }} Tool */
-/** @typedef {{ content?: { type: string, text?: string }[], structuredContent?: unknown, isError?: boolean }} Result */
+/** @typedef {{ type: string, text?: string, _meta?: Record<string, unknown> }} Block */
+/** @typedef {{ content?: Block[], structuredContent?: unknown, isError?: boolean }} Result */
 
 const MAX_TOOLS_SHOWN = 200;
 const endpoint = new URL("mcp", location.href).href;
@@ -102,8 +103,12 @@ async function call() {
   if (tool !== chosen) return;
 
   const time = `${Math.round(performance.now() - started)} ms`;
-  say("outcome", result.isError ? `Failed in ${time}` : `Done in ${time}`, result.isError ? "bad" : "good");
-  const blocks = (result.content ?? []).map((block) => block.text ?? pretty(block));
+  const content = result.content ?? [];
+  // The gateway's own remarks are no part of the tool's output.
+  const notices = content.filter((block) => block._meta?.["dev.fairlead/notice"]);
+  const outcome = [`${result.isError ? "Failed" : "Done"} in ${time}`, ...notices.map((block) => block.text)];
+  say("outcome", outcome.join(". "), result.isError ? "bad" : "good");
+  const blocks = content.filter((block) => !notices.includes(block)).map((block) => block.text ?? pretty(block));
   say("result", blocks.join("\n") || pretty(result.structuredContent ?? result));
 }
 
